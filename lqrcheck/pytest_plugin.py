@@ -1,0 +1,1 @@
+"""Collect claims as pytest tests."""

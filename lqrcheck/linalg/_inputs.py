@@ -1,0 +1,68 @@
+"""Turn what users pass into checked arrays: C-ordered float64, or object arrays of Ball."""
+
+from typing import Any
+
+import numpy as np
+
+from lqrcheck.errors import InputError
+from lqrcheck.linalg._ball import Ball, as_arb, is_ball
+
+MAX_DIMENSION = 500
+"""The largest state or input dimension that the solvers accept."""
+
+FLOAT = np.dtype(float)
+
+
+def _ball_array(array: np.ndarray, name: str) -> np.ndarray:
+    entries = array.ravel().tolist()
+    for index, entry in enumerate(entries):
+        if type(entry) is not Ball:
+            if (value := as_arb(entry)) is NotImplemented:
+                raise InputError(f"{name} must hold real numbers, but it holds a {type(entry).__name__}")
+            entries[index] = Ball(value)
+    return np.fromiter(entries, object, len(entries)).reshape(array.shape)
+
+
+def as_array(x: Any, name: str) -> np.ndarray:
+    """Return a real array of any shape."""
+    try:
+        array = np.asarray(x)
+    except ValueError as error:
+        raise InputError(f"{name} must be a rectangular array, but its rows differ in length") from error
+    if is_ball(array):
+        return _ball_array(array, name)
+    if array.dtype.kind == "c":
+        raise InputError(f"{name} must be real, but it is complex")
+    if array.dtype.kind in "biufO":
+        try:
+            return np.array(array, dtype=float, order="C")
+        except (TypeError, ValueError, OverflowError):
+            pass
+    raise InputError(f"{name} must hold real numbers, but it is {x!r:.60}")
+
+
+def matrix(x: Any, name: str) -> np.ndarray:
+    """Return a matrix. A scalar is 1×1 and a vector is a column."""
+    if type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == 2 and x.size and x.flags.carray:
+        return x
+    array = as_array(x, name)
+    if array.ndim > 2 or array.size == 0:
+        raise InputError(f"{name} must be a matrix with at least one entry, but its shape is {array.shape}")
+    return array if array.ndim == 2 else array.reshape(-1, 1)
+
+
+def square_matrix(x: Any, name: str) -> np.ndarray:
+    """Return a square matrix."""
+    array = matrix(x, name)
+    if array.shape[0] != array.shape[1]:
+        raise InputError(f"{name} must be square, but its shape is {array.shape}")
+    return array
+
+
+def matrices(**named: Any) -> list[np.ndarray]:
+    """Return matrices of one kind: all in balls if any of them holds a ball."""
+    arrays = [matrix(x, name) for name, x in named.items()]
+    for array in arrays:
+        if array.dtype.hasobject:
+            return [_ball_array(array, name) for name, array in zip(named, arrays, strict=True)]
+    return arrays

@@ -1,5 +1,6 @@
 """The algorithms that the theorems are about: simulation, identification, synthesis and learning."""
 
+from ._controller import Controller
 from ._costs import (
     average_cost,
     certainty_equivalence,
@@ -22,12 +23,20 @@ from ._identification import (
 )
 from ._iteration import approximate_policy_iteration, policy_iteration, value_iteration
 from ._plug_in import nominal_policy, plug_in_value
+from ._robust_fir import RobustFIR, robust_fir
+from ._robust_iir import RobustIIR, robust_iir
+from ._robust_lyapunov import RobustGain, robust_common_lyapunov
+from ._robust_problem import robust_gamma, robust_objective
 from ._simulation import Trajectories, simulate
 from ._temporal_difference import QStatistics, lspi, lstd, lstdq, lstdq_statistics
 
 __all__ = [
+    "Controller",
     "Model",
     "QStatistics",
+    "RobustFIR",
+    "RobustGain",
+    "RobustIIR",
     "Trajectories",
     "approximate_policy_iteration",
     "average_cost",
@@ -53,6 +62,11 @@ __all__ = [
     "projected_sgd",
     "q_matrix",
     "reinforce",
+    "robust_common_lyapunov",
+    "robust_fir",
+    "robust_gamma",
+    "robust_iir",
+    "robust_objective",
     "simulate",
     "stationary_covariance",
     "value_iteration",

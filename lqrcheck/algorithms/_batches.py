@@ -11,11 +11,13 @@ from ._checks import Sizes
 LANES = 8
 """The trials that a compiled loop runs side by side."""
 
-BLOCK = 32
+BLOCK = 25
 """The transitions that are summed on their own before they join a running total."""
 
 _MAX_ENTRIES = 2**29
 _MAX_CONDITION = 1e13
+_CHUNK_ENTRIES = 2**18
+_CHUNK_STEPS = 2**23
 
 
 def zeros(*shape: int) -> np.ndarray:
@@ -33,12 +35,21 @@ def lanes(trials: int, *shape: int) -> np.ndarray:
 def to_lanes(array: np.ndarray) -> np.ndarray:
     """Lay (trials, ...) out as (groups, ..., LANES), padded with zeros."""
     padded = np.concatenate([array, np.zeros((-len(array) % LANES, *array.shape[1:]))])
-    return np.ascontiguousarray(np.moveaxis(padded.reshape(-1, LANES, *array.shape[1:]), 1, -1))
+    return padded.reshape(-1, LANES, *array.shape[1:]).transpose(0, *range(2, array.ndim + 1), 1).copy()
 
 
 def from_lanes(array: np.ndarray, trials: int) -> np.ndarray:
     """Invert `to_lanes`."""
-    return np.moveaxis(array, -1, 1).reshape(len(array) * LANES, *array.shape[1:-1])[:trials]
+    return array.transpose(0, -1, *range(1, array.ndim - 1)).reshape(-1, *array.shape[1:-1])[:trials]
+
+
+def chunks(per_trial: np.ndarray, steps: int, entries: int) -> list[np.ndarray]:
+    """Split an array of trials into whole groups of lanes, given the steps and memory of one trial.
+
+    A chunk is small in memory, and short, because a compiled loop does not hear Ctrl-C.
+    """
+    size = LANES * max(1, min(_CHUNK_ENTRIES // entries, _CHUNK_STEPS // steps) // LANES)
+    return [per_trial[first : first + size] for first in range(0, len(per_trial), size)]
 
 
 def on_ladder(array: np.ndarray, sizes: Sizes) -> np.ndarray:
@@ -76,3 +87,12 @@ def solve_sums(
             "or some direction is barely excited; shorten the rollouts, stabilise the loop or add noise"
         )
     return columns.mT * (inverse @ (rows * Y))
+
+
+def solve_deficient(M: np.ndarray, Y: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Return M†Y for a batch of matrices whose ranks are known, or refuse."""
+    U, singular, Vt = np.linalg.svd(M)
+    singular[np.arange(M.shape[-1]) >= ranks[:, None]] = np.inf
+    if not (singular * _MAX_CONDITION > singular[:, :1]).all():
+        raise NumericalError("the pseudo-inverse is too ill-conditioned for float64: take more samples")
+    return Vt.mT @ (U.mT @ Y / singular[..., None])

@@ -28,8 +28,8 @@ def value_matrix(A: Any, B: Any, S: Any, R: Any, K: Any) -> np.ndarray:
     return dlyap(check.closed_loop(A, B, K), S + K.T @ R @ K)
 
 
-def stage_cost(S: np.ndarray, R: np.ndarray) -> np.ndarray:
-    """Return diag(S, R), the matrix of the stage cost on (x, u)."""
+def block_diagonal(S: np.ndarray, R: np.ndarray) -> np.ndarray:
+    """Return diag(S, R) for square blocks."""
     corner = np.zeros((len(S), len(R)))
     return np.block([[S, corner], [corner.T, R]])
 
@@ -38,7 +38,7 @@ def q_matrix(A: Any, B: Any, S: Any, R: Any, K: Any) -> np.ndarray:
     """Return Q = diag(S, R) + [A B]ᵀ V [A B], the matrix of a stabilising gain's Q-function (1.3.6)."""
     A, B, S, R, K = check.system(A=A, B=B, S=S, R=R, K=K)
     dynamics = np.hstack([A, B])
-    return stage_cost(S, R) + dynamics.T @ value_matrix(A, B, S, R, K) @ dynamics
+    return block_diagonal(S, R) + dynamics.T @ value_matrix(A, B, S, R, K) @ dynamics
 
 
 def greedy_gain(Q: Any, n: int) -> np.ndarray:

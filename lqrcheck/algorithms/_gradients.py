@@ -10,8 +10,9 @@ from lqrcheck.errors import InputError
 from lqrcheck.linalg import dlyap_many
 
 from . import _checks as check
-from ._batches import bounded, from_lanes, lanes, on_ladder, to_lanes, zeros
+from ._batches import bounded, chunks, from_lanes, lanes, on_ladder, to_lanes, zeros
 from ._checks import Sizes
+from ._costs import block_diagonal
 
 _MAX_HORIZON = 10**5
 
@@ -80,23 +81,16 @@ def reinforce(
         if np.linalg.matrix_rank(B) < B.shape[1]:
             raise InputError("B must have full column rank for the default step size: give step_size")
         step_size = 1 / (2 * (horizon - 1) * sigma_w**2 * np.linalg.svdvals(B)[-1] ** 2)
-    out = lanes(trials, len(ladder), *K_1.shape)
-    _kernels.reinforce(
-        check.generator(rng).bit_generator,
-        A,
-        B.T.copy(),
-        sigma_eta,
-        sigma_w,
-        trials,
-        lanes(trials, *K_1.shape) + K_1[..., None],
-        ladder,
-        horizon,
-        check.choice("baseline", baseline, ("simple", "value", "advantage")),
-        check.scale("step_size", step_size),
-        check.scale("max_norm", max_norm, infinity=True),
-        out,
-    )
-    return on_ladder(bounded(from_lanes(out, trials)), rollouts)
+    kind = check.choice("baseline", baseline, ("simple", "value", "advantage"))
+    rule = kind, check.scale("step_size", step_size), check.scale("max_norm", max_norm, infinity=True)
+    bits, gains = check.generator(rng).bit_generator, zeros(trials, len(ladder), *K_1.shape)
+    for part in chunks(gains, int(ladder[-1]) * horizon, gains[0].size):
+        first, out = lanes(len(part), *K_1.shape) + K_1[..., None], to_lanes(part)
+        _kernels.reinforce(
+            bits, A, B.T.copy(), sigma_eta, sigma_w, len(part), first, ladder, horizon, *rule, out
+        )
+        part[:] = bounded(from_lanes(out, len(part)))
+    return on_ladder(gains, rollouts)
 
 
 def policy_gradient(
@@ -128,13 +122,14 @@ def policy_gradient(
     horizon, trials = check.count("horizon", horizon), check.count("trials", trials)
     sigmas = check.scale("sigma_eta", sigma_eta), check.scale("sigma_w", sigma_w, zero=True)
     use_value = check.choice("baseline", baseline, ("simple", "value"))
-    level = lanes(trials)
+    level, n = lanes(trials), len(A)
+    # The dynamics and the stage cost on (x, η), for each trial. Only C's lower triangle is read.
+    F, C = (zeros(trials, *M.shape) + M for M in (np.hstack([A, B]), block_diagonal(S, R)))
 
     def oracle(K: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         L, cost = A + B @ K, S + K.mT @ R @ K
         V = np.nan_to_num(dlyap_many(L, cost)) if use_value else np.zeros_like(L)
-        F = np.block([L, np.broadcast_to(B, K.mT.shape)])
-        C = np.block([[cost, K.mT @ R], [R @ K, np.broadcast_to(R, (trials, *R.shape))]])
+        F[..., :n], C[:, :n, :n], C[:, n:, :n] = L, cost, R @ K
         out, total = lanes(trials, *K_0.shape), lanes(trials)
         _kernels.scores(
             rng.bit_generator, *map(to_lanes, (F, C, V)), level, *sigmas, trials, horizon, out, total
@@ -172,10 +167,11 @@ def derivative_free(
     A, B, S, R, K_0 = check.float_system(A=A, B=B, S=S, R=R, K_0=K_0)
     horizon, trials = check.count("horizon", horizon), check.count("trials", trials)
     sigma_eta, sigma_w = check.scale("sigma_eta", sigma_eta), check.scale("sigma_w", sigma_w)
+    offsets = np.reshape([sigma_eta, -sigma_eta], (2, 1, 1))
 
     def oracle(K: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         xi, out = rng.standard_normal(K.shape), lanes(trials, 2)
-        pair = np.stack([K + sigma_eta * xi, K - sigma_eta * xi], axis=1)
+        pair = K[:, None] + offsets * xi[:, None]
         L, C = to_lanes(A + B @ pair), to_lanes(S + pair.mT @ R @ pair)
         _kernels.paired_costs(rng.bit_generator, L, C, sigma_w, trials, horizon, out)
         plus, minus = bounded(from_lanes(out, trials)).T

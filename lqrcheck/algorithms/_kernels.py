@@ -16,7 +16,8 @@ from ._lanes import packs
 from ._normals import draw
 
 _kernel = njit(cache=True, error_model="numpy")
-_helper = njit(error_model="numpy")
+# Helpers allocate nothing, so they can do without the reference counts, which would be taken at each step.
+_helper = njit(error_model="numpy", forceinline=True, _nrt=False)
 
 
 @_helper
@@ -56,31 +57,32 @@ def _form(M: Any, z: Any) -> Any:
 
 
 @_helper
-def _monomials(z: Any, size: int, features: Any, row: int, column: int) -> int:
-    """Write z_i z_j for i ≤ j < size from the given column on, and return the next free column."""
+def _monomials(z: Any, size: int, features: Any, sample: int, row: int) -> int:
+    """Write z_i z_j for i ≤ j < size from the given row on, and return the next free row."""
     for i in range(size):
         for j in range(i, size):
-            features[row, column] = z[i] * z[j]
-            column += 1
-    return column
+            features[row, sample] = z[i] * z[j]
+            row += 1
+    return row
 
 
 @_helper
 def _accumulate(features: Any, count: int, sums: Any) -> None:
-    """Add the upper triangle of the Gram matrix of the first rows. Four sums at once fill the registers."""
-    for i in range(len(sums)):
-        for j in range(i, sums.shape[1] - 3, 4):
-            a = b = c = d = 0.0
+    """Add the upper triangle of the first samples' Gram matrix, in 2 × 3 tiles that fill the registers."""
+    for i in range(0, len(sums) - 1, 2):
+        for j in range(i, sums.shape[1] - 2, 3):
+            a = b = c = d = e = f = 0.0
             for t in range(count):
-                left = features[t, i]
-                a += left * features[t, j]
-                b += left * features[t, j + 1]
-                c += left * features[t, j + 2]
-                d += left * features[t, j + 3]
+                upper, lower = features[i, t], features[i + 1, t]
+                a, d = a + upper * features[j, t], d + lower * features[j, t]
+                b, e = b + upper * features[j + 1, t], e + lower * features[j + 1, t]
+                c, f = c + upper * features[j + 2, t], f + lower * features[j + 2, t]
             sums[i, j] += a
             sums[i, j + 1] += b
             sums[i, j + 2] += c
-            sums[i, j + 3] += d
+            sums[i + 1, j] += d
+            sums[i + 1, j + 1] += e
+            sums[i + 1, j + 2] += f
 
 
 @_kernel
@@ -107,16 +109,16 @@ def moments(
     quadratic: bool,
     out: Any,
 ) -> None:
-    """Sum products of features over transitions, into ``out`` (groups, rungs, rows, columns + 3).
+    """Sum products of features over transitions, into ``out`` (groups, rungs, rows + 1, columns + 2).
 
     The features are z, or if ``quadratic`` the monomials of (x, η), those of the next state, and 1. Each
     rollout leaves out ``burn_in`` transitions and records ``horizon``. A rung holds its own transitions
-    only, and only on and above the diagonal.
+    only, and is valid on and above the diagonal. The spare row and columns take the overhang of tiles.
     """
     n, m = F.shape
     lanes = np.zeros((m + n, LANES))
     z, following = packs(lanes), packs(np.zeros((n, LANES)))
-    features = packs(np.zeros((BLOCK, out.shape[3], LANES)))
+    features = packs(np.zeros((out.shape[3], BLOCK, LANES)))
     sums, starts = packs(out), packs(initial)
     for group in range(len(sums)):
         live, start = min(LANES, trials - group * LANES), starts[group]
@@ -132,11 +134,11 @@ def moments(
                 if age == burn_in + horizon:
                     age = 0
                 if quadratic:
-                    column = _monomials(z, m, features, filled, np.intp(0))
-                    features[filled, _monomials(following, n, features, filled, column)] = 1.0
+                    row = _monomials(z, m, features, filled, np.intp(0))
+                    features[_monomials(following, n, features, filled, row), filled] = 1.0
                 else:
                     for i in range(m + n):
-                        features[filled, i] = z[i]
+                        features[i, filled] = z[i]
                 recorded += 1
                 filled += 1
                 if filled == BLOCK or recorded == ladder[rung]:
@@ -245,7 +247,7 @@ def _clip_singular_values(K: Any, lane: int, limit: float, work: Any) -> None:
                 K[i, j, lane] = (K[i, j, lane] if p else 0.0) + work[p, n + i] * shrink * work[p, j]
 
 
-@_helper
+@njit(error_model="numpy")
 def _project(gains: Any, limit: float, live: int, pivots: Any, work: Any) -> None:
     """Project on ‖K‖ ≤ limit. The lanes already inside are those where limit² I - KKᵀ has positive pivots."""
     K, G = packs(gains), packs(pivots)

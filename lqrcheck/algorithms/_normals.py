@@ -19,7 +19,7 @@ _SIGNED_WIDTHS = np.concatenate([wi_double, -wi_double])
 _THRESHOLDS = ki_double.astype(np.int64)
 
 
-@njit
+@njit(_nrt=False)
 def draw(bits: Any, out: Any, first: int, last: int, scale: float, live: int) -> None:
     """Fill ``out[first:last, :live]`` with N(0, scale²) draws from the bit generator, row by row."""
     for row in range(first, last):

@@ -9,9 +9,7 @@ import numpy as np
 from lqrcheck.linalg import svec
 
 from . import _checks as check
-from ._batches import LANES, bounded, from_lanes, lanes, to_lanes, zeros
-
-_CHUNK_ENTRIES = 2**18
+from ._batches import bounded, chunks, from_lanes, lanes, to_lanes, zeros
 
 
 class Trajectories(NamedTuple):
@@ -91,19 +89,16 @@ def stream(
     if quadratic:
         weights = np.concatenate([svec(np.ones((n + d, n + d))), svec(np.ones((n, n))), [1.0]])
         rows = (n + d) * (n + d + 1) // 2
-    shape = len(ladder), rows, len(weights) + 3
-    chunk = LANES * max(1, _CHUNK_ENTRIES // (LANES * math.prod(shape)))
+    shape = len(ladder), rows + 1, len(weights) + 2
     bits, F = check.generator(rng).bit_generator, np.hstack([L, B])
-    for first in range(0, len(starts), chunk):
-        part = starts[first : first + chunk]
-        out = lanes(len(part), *shape)
-        rollout = horizon or int(ladder[-1]), burn_in
+    top = int(ladder[-1])
+    horizon = horizon or top
+    for part in chunks(starts, top // horizon * (burn_in + horizon), math.prod(shape)):
+        trials, out = len(part), lanes(len(part), *shape)
         _kernels.moments(
-            bits, F, sigma_eta, sigma_w, len(part), to_lanes(part), ladder, *rollout, quadratic, out
+            bits, F, sigma_eta, sigma_w, trials, to_lanes(part), ladder, horizon, burn_in, quadratic, out
         )
         with np.errstate(over="ignore", invalid="ignore"):
-            sums = bounded(
-                from_lanes(out, len(part))[..., :-3].cumsum(axis=1) * np.outer(weights[:rows], weights)
-            )
-        upper = sums[..., :rows]
+            sums = from_lanes(out, trials)[..., :-1, :-2].cumsum(axis=1) * np.outer(weights[:rows], weights)
+        upper = np.triu(bounded(sums)[..., :rows])
         yield upper + np.triu(upper, 1).mT, sums[..., rows:]

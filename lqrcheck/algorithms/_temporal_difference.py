@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ from lqrcheck.errors import InputError
 from lqrcheck.linalg import dlyap, lambda_min, skron, smat, svec
 
 from . import _checks as check
-from ._batches import on_ladder, solve_sums, zeros
+from ._batches import on_ladder, solve_deficient, solve_sums, zeros
 from ._checks import Sizes
-from ._costs import stage_cost
+from ._costs import block_diagonal
 from ._identification import input_change
 from ._simulation import initial_states, stream
 
 _MAX_VARIABLES = 50
+_MILD_SPREAD = 100
 
 
 @dataclass(frozen=True)
@@ -24,51 +26,56 @@ class QStatistics:
     """All that LSTD-Q needs from its trajectories, for any gain to be evaluated (Section 6.1.2).
 
     Arrays have the leading axes (trial, rung), or (trial,) for a single size. The sums are kept in the
-    coordinates (x, η), where weak exploration does not make them collinear, and are read in (x, u).
+    coordinates (Uᵀx, η) for an orthogonal U, where they are far from collinear, and are read in (x, u).
     """
 
     _gram: np.ndarray
     _cross: np.ndarray
     _steps: np.ndarray
     _K_play: np.ndarray
+    _axes: np.ndarray
     _sigma_w: float
 
     @property
     def gram(self) -> np.ndarray:
         """ΦᵀΦ."""
-        return self._to_u @ self._gram @ self._to_u.T
+        return self._to_phi @ self._gram @ self._to_phi.T
 
     @property
     def total(self) -> np.ndarray:
         """Φᵀ1, the sum of the features φ_t. So ΦᵀF is its outer product with f."""
-        return self._cross[..., -1] @ self._to_u.T
+        return self._cross[..., -1] @ self._to_phi.T
 
     def cross(self, K: Any) -> np.ndarray:
         """Return ΦᵀΨ₊ for the gain K, which may have the statistics' leading axes."""
-        return self._to_u @ self._cross[..., :-1] @ _feature_map(self._gain(K)).mT
+        return self._to_phi @ self._cross[..., :-1] @ _feature_map(self._axes, self._gain(K) @ self._axes).mT
 
     def estimate(self, S: Any, R: Any, K: Any) -> np.ndarray:
         """Return Q̂ = smat(q̂) of (6.1.3) for the gain K, which may have the statistics' leading axes."""
         d, n = self._K_play.shape
         _, _, S, R = check.float_system(A=np.eye(n), B=self._K_play.T, S=S, R=R)
-        to_u, to_eta = input_change(self._K_play), input_change(-self._K_play)
+        policy = _feature_map(np.eye(n), (self._gain(K) - self._K_play) @ self._axes)
         noise = self._sigma_w**2 * self._cross[..., -1:] * svec(np.eye(n))
-        M = self._gram - (self._cross[..., :-1] - noise) @ _feature_map(self._gain(K) - self._K_play).mT
-        target = self._gram @ svec(to_u.T @ stage_cost(S, R) @ to_u)[:, None]
+        M = self._gram - (self._cross[..., :-1] - noise) @ policy.mT
+        target = self._gram @ (svec(block_diagonal(S, R)) @ self._to_phi)[:, None]
         steps, Q = np.broadcast_to(self._steps, M.shape[:-2]), np.empty((*M.shape[:-2], n + d, n + d))
-        full = steps >= M.shape[-1]
-        Q[full] = (
-            to_eta.T @ smat(solve_sums(M[full], target[full], steps[full], self._gram[full])[..., 0]) @ to_eta
-        )
+        full, back = steps >= M.shape[-1], self._rotation.T @ input_change(-self._K_play)
+        q = solve_sums(M[full], target[full], steps[full], self._gram[full])
+        Q[full] = back.T @ smat(q[..., 0]) @ back
         if not full.all():
             # With fewer samples than features the pseudo-inverse matters, and it depends on coordinates.
-            inverse = np.linalg.pinv(self._to_u @ M[~full] @ self._to_u.T, rcond=1e-14)
-            Q[~full] = smat((inverse @ self._to_u @ target[~full])[..., 0])
+            T = self._to_phi
+            Q[~full] = smat(solve_deficient(T @ M[~full] @ T.T, T @ target[~full], steps[~full])[..., 0])
         return Q
 
-    @property
-    def _to_u(self) -> np.ndarray:
-        return skron(input_change(self._K_play), input_change(self._K_play))
+    @cached_property
+    def _rotation(self) -> np.ndarray:
+        return block_diagonal(self._axes, np.eye(len(self._K_play)))
+
+    @cached_property
+    def _to_phi(self) -> np.ndarray:
+        change = input_change(self._K_play) @ self._rotation
+        return skron(change, change)
 
     def _gain(self, K: Any) -> np.ndarray:
         K = check.batch("K", np.atleast_2d(check.floats("K", K)), self._K_play.shape)
@@ -142,15 +149,14 @@ def lstd(
     L, cost, sigma_w = check.closed_loop(A, B, K), S + K.T @ R @ K, check.scale("sigma_w", sigma_w)
     ladder = check.ladder("steps", steps, least=_features(len(A)) + 1)
     average, starts = sigma_w**2 * np.trace(dlyap(L, cost)), zeros(check.count("trials", trials), len(A))
+    U = _axes(L, np.eye(len(A)))
+    sums = stream(U.T @ L @ U, B[:, :0], starts, ladder, rng, sigma_w=sigma_w, sigma_eta=0.0, quadratic=True)
+    weights = svec(U.T @ cost @ U)[:, None]
     estimates = [
-        solve_sums(
-            gram - cross[..., :-1], gram @ svec(cost)[:, None] - average * cross[..., -1:], ladder, gram
-        )
-        for gram, cross in stream(
-            L, B[:, :0], starts, ladder, rng, sigma_w=sigma_w, sigma_eta=0.0, quadratic=True
-        )
+        solve_sums(gram - cross[..., :-1], gram @ weights - average * cross[..., -1:], ladder, gram)
+        for gram, cross in sums
     ]
-    return smat(on_ladder(np.concatenate(estimates), steps)[..., 0])
+    return U @ smat(on_ladder(np.concatenate(estimates), steps)[..., 0]) @ U.T
 
 
 def lspi(
@@ -214,9 +220,22 @@ def _play(
     L, ladder = check.closed_loop(A, B, K_play, "K_play"), check.ladder("steps", steps)
     sigma_w, sigma_eta = check.scale("sigma_w", sigma_w), check.scale("sigma_eta", sigma_eta)
     starts = initial_states(A, B, Sigma_0, check.generator(rng), check.count("trials", trials))
-    sums = stream(L, B, starts, ladder, rng, sigma_w=sigma_w, sigma_eta=sigma_eta, quadratic=True, burn_in=1)
-    for gram, cross in sums:
-        yield QStatistics(on_ladder(gram, steps), on_ladder(cross, steps), ladder, K_play, sigma_w)
+    U = _axes(L, np.eye(len(A)) + (sigma_eta / sigma_w) ** 2 * B @ B.T)
+    rotated = U.T @ L @ U, U.T @ B, starts @ U
+    for gram, cross in stream(
+        *rotated, ladder, rng, sigma_w=sigma_w, sigma_eta=sigma_eta, quadratic=True, burn_in=1
+    ):
+        yield QStatistics(on_ladder(gram, steps), on_ladder(cross, steps), ladder, K_play, U, sigma_w)
+
+
+def _axes(L: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Return the orthogonal basis in which to simulate. The process noise has the same law in any.
+
+    Quadratic features square the spread of the state's variances. Along the principal axes of its
+    covariance, a wide spread is only a matter of units.
+    """
+    variances, axes = np.linalg.eigh(dlyap(L.T, noise))
+    return axes if variances[-1] > _MILD_SPREAD * variances[0] else np.eye(len(L))
 
 
 def _features(variables: int) -> int:
@@ -228,8 +247,7 @@ def _features(variables: int) -> int:
     return variables * (variables + 1) // 2
 
 
-def _feature_map(K: np.ndarray) -> np.ndarray:
-    """Return [I; K] ⊗ₛ [I; K], which takes svec(xxᵀ) to φ(x, Kx). K may have leading axes."""
-    n = K.shape[-1]
-    M = np.concatenate([np.broadcast_to(np.eye(n), (*K.shape[:-2], n, n)), K], axis=-2)[..., None, :, :]
-    return svec(M @ smat(np.eye(_features(n))) @ M.mT).mT
+def _feature_map(X: np.ndarray, U: np.ndarray) -> np.ndarray:
+    """Return [X; U] ⊗ₛ [X; U], which takes svec(vvᵀ) to φ(Xv, Uv). U may have leading axes."""
+    M = np.concatenate([np.broadcast_to(X, (*U.shape[:-2], *X.shape)), U], axis=-2)[..., None, :, :]
+    return svec(M @ smat(np.eye(_features(len(X)))) @ M.mT).mT

@@ -27,8 +27,8 @@ def assert_mean(samples, limit):
 )
 def test_policy_evaluation(estimator, truth, options, limit):
     system = [[0.6, 0.5], [-0.1, 0.4]], [0.3, 1], [[1, 0.2], [0.2, 2]], 0.5, [0.1, 0.2]
-    estimates = estimator(*system, steps=20_000, trials=4000, rng=np.random.default_rng(0), **options)
-    assert_mean(20_000 * np.sum((estimates - truth(*system)) ** 2, axis=(1, 2)), limit)
+    estimates = estimator(*system, steps=50_000, trials=3500, rng=np.random.default_rng(0), **options)
+    assert_mean(50_000 * np.sum((estimates - truth(*system)) ** 2, axis=(1, 2)), limit)
 
 
 @pytest.mark.parametrize(

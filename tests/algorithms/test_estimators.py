@@ -65,6 +65,35 @@ def test_lstdq_survives_weak_exploration_under_feedback():
     assert policy.T @ Q_hat @ policy == pytest.approx(alg.value_matrix(A, B, S, R, K), rel=0.1)
 
 
+def test_temporal_differences_survive_a_state_that_hugs_one_oblique_line():
+    turn = np.array([[0.6, -0.8], [0.8, 0.6]])
+    F = turn @ [[0.5, 1e4], [0, 0.3]] @ turn.T
+    V_hat = alg.lstd(F, B, S, R, None, steps=10**5, rng=default_rng(0))[0]
+    assert V_hat == pytest.approx(alg.value_matrix(F, B, S, R, None), rel=0.1)
+
+    system = turn @ np.diag([0.5, 0.3]) @ turn.T, 1e4 * turn[:, 0]
+    gain, options = -2e-5 * turn[:, 0], {"steps": 10**5, "rng": default_rng(0), "K_play": 1e-5 * turn[:, 1]}
+    Q_hat, Q = alg.lstdq(*system, S, R, gain, **options)[0], alg.q_matrix(*system, S, R, gain)
+    assert np.linalg.norm(Q_hat - Q) < 0.05 * np.linalg.norm(Q)
+
+
+def test_statistics_kept_on_principal_axes_are_read_in_the_users_coordinates():
+    A = np.array([[0.5, 0.02], [-0.01, 0.5]])
+    statistics = alg.lstdq_statistics(A, 30 * B, steps=10**5, rng=default_rng(0), K_play=-K / 30, **NOISE)
+    P, policy = alg.stationary_covariance(A, 30 * B, -K / 30, **NOISE), np.vstack([np.eye(2), -K / 30])
+    assert np.linalg.cond(P) > 100
+    assert smat(statistics.total[0]) / 10**5 == pytest.approx(
+        policy @ P @ policy.T + np.diag([0, 0, 0.49]), rel=0.05
+    )
+    lift, Q_hat = np.vstack([np.eye(2), K / 90]), statistics.estimate(S, R, K / 90)[0]
+    M = (
+        statistics.gram[0]
+        - statistics.cross(K / 90)[0]
+        + np.outer(statistics.total, svec(1.3**2 * lift @ lift.T))
+    )
+    assert M @ svec(Q_hat) == pytest.approx(statistics.gram[0] @ svec(scipy.linalg.block_diag(S, R)))
+
+
 def test_lstd_is_the_printed_estimator():
     V_hat = alg.lstd(A, B, S, R, K, steps=[20, 70], rng=default_rng(0), trials=3, sigma_w=1.3)
     average = alg.average_cost(A, B, S, R, K, sigma_w=1.3)

@@ -32,13 +32,13 @@ def system(**named: Any) -> list[np.ndarray]:
     if max(size.values()) > MAX_DIMENSION:
         raise InputError(f"the limit is {MAX_DIMENSION} states or inputs, but B has shape {B.shape}")
     for name, array in arrays.items():
+        values = finite(name, midpoint(array) if array.dtype.hasobject else array)
         role = name.partition("_")[0]
         shape = tuple(size[letter] for letter in _SHAPES[role])
         if role == "K" and np.ndim(named[name]) == 1:
             array = arrays[name] = array.T
         if array.shape != shape:
             raise InputError(f"{name} must have shape {shape}, but its shape is {array.shape}")
-        values = finite(name, midpoint(array) if array.dtype.hasobject else array)
         if role in _SEMIDEFINITE:
             slack = _ROUND_OFF * np.abs(values).max()
             if np.abs(values - values.T).max() > slack or np.linalg.eigvalsh(values)[0] < -slack:
@@ -90,8 +90,9 @@ def count(name: str, value: Any, *, least: int = 1, most: int = _MAX_COUNT) -> i
 
 def ladder(name: str, sizes: Sizes, *, least: int = 1) -> np.ndarray:
     """Return the rungs of a ladder. A single size is a ladder of one rung."""
-    rungs = np.array([count(name, size, least=least) for size in np.ravel(sizes)], dtype=np.int64)
-    if np.ndim(sizes) > 1 or not len(rungs) or (np.diff(rungs) <= 0).any():
+    given = np.asarray(sizes, dtype=object)
+    rungs = np.array([count(name, size, least=least) for size in given.flat], dtype=np.int64)
+    if given.ndim > 1 or not len(rungs) or (np.diff(rungs) <= 0).any():
         raise InputError(f"{name} must be one size or a strictly increasing list, but it is {sizes}")
     return rungs
 

@@ -87,7 +87,7 @@ def cost_gap(A: Any, B: Any, S: Any, R: Any, K: Any, *, sigma_w: Any = 1) -> Any
 def finite_horizon_cost(A: Any, B: Any, S: Any, R: Any, K: Any, *, horizon: int, sigma_w: Any = 1) -> Any:
     """Return E[Σ_{t<T} (x_tᵀSx_t + u_tᵀRu_t) + x_TᵀSx_T] from x_0 = 0, the cost in (6.2.4).
 
-    K need not stabilise. In float64 it may have leading axes.
+    K need not stabilise. In float64 it may have leading axes, and a cost that overflows is infinity.
     """
     A, B, S, R, K = _with_gains(A, B, S, R, K)
     stages = [S + K.mT @ R @ K] * (check.count("horizon", horizon, most=10**6) - 1)
@@ -144,10 +144,11 @@ def _expected_sum(L: np.ndarray, weights: Any) -> Any:
     """Return Σ_t E[x_tᵀW_t x_t] under unit noise, given the weights W_T, ..., W_1."""
     V: Any = 0 * L
     total: Any = 0
-    for weight in weights:
-        V = weight + L.mT @ V @ L
-        total = total + np.trace(V, axis1=-2, axis2=-1)
-    return total
+    with np.errstate(over="ignore", invalid="ignore"):
+        for weight in weights:
+            V = weight + L.mT @ V @ L
+            total = total + np.trace(V, axis1=-2, axis2=-1)
+    return total if L.dtype.hasobject else np.where(np.isfinite(total), total, np.inf)[()]
 
 
 def _with_gains(A: Any, B: Any, S: Any, R: Any, K: Any) -> list[np.ndarray]:

@@ -131,9 +131,8 @@ def policy_gradient(
         V = np.nan_to_num(dlyap_many(L, cost)) if use_value else np.zeros_like(L)
         F[..., :n], C[:, :n, :n], C[:, n:, :n] = L, cost, R @ K
         out, total = lanes(trials, *K_0.shape), lanes(trials)
-        _kernels.scores(
-            rng.bit_generator, *map(to_lanes, (F, C, V)), level, *sigmas, trials, horizon, out, total
-        )
+        packed = to_lanes(F), to_lanes(C), to_lanes(V)
+        _kernels.scores(rng.bit_generator, *packed, level, *sigmas, trials, horizon, out, total)
         level[:] = 0 if use_value else total / horizon
         return from_lanes(out, trials) / (horizon * sigma_eta**2)
 

@@ -5,29 +5,27 @@ is z = (x, η, w), and with F = [A + BK, B] a step is x ← F (x, η) + w. Lanes
 no noise and are discarded.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 from numba import njit
 
 from ._batches import BLOCK, LANES
-from ._lanes import packs
+from ._lanes import helper, packs
 from ._normals import draw
+from ._projection import project
 
 _kernel = njit(cache=True, error_model="numpy")
-# Helpers allocate nothing, so they can do without the reference counts, which would be taken at each step.
-_helper = njit(error_model="numpy", forceinline=True, _nrt=False)
 
 
-@_helper
+@helper
 def _excite(bits: Any, z: Any, n: int, sigma_eta: float, sigma_w: float, live: int) -> None:
     """Draw the η and w of z."""
     draw(bits, z, n, len(z) - n, sigma_eta, live)
     draw(bits, z, len(z) - n, len(z), sigma_w, live)
 
 
-@_helper
+@helper
 def _advance(F: Any, z: Any, following: Any) -> None:
     """following ← F (x, η) + w."""
     n, m = F.shape
@@ -38,13 +36,13 @@ def _advance(F: Any, z: Any, following: Any) -> None:
         following[i] = total
 
 
-@_helper
+@helper
 def _copy(source: Any, target: Any, count: int) -> None:
     for i in range(count):
         target[i] = source[i]
 
 
-@_helper
+@helper
 def _form(M: Any, z: Any) -> Any:
     """The quadratic form of the symmetric M on the leading entries of z."""
     total = 0.0
@@ -56,7 +54,7 @@ def _form(M: Any, z: Any) -> Any:
     return 2.0 * total
 
 
-@_helper
+@helper
 def _monomials(z: Any, size: int, features: Any, sample: int, row: int) -> int:
     """Write z_i z_j for i ≤ j < size from the given row on, and return the next free row."""
     for i in range(size):
@@ -66,7 +64,7 @@ def _monomials(z: Any, size: int, features: Any, sample: int, row: int) -> int:
     return row
 
 
-@_helper
+@helper
 def _accumulate(features: Any, count: int, sums: Any) -> None:
     """Add the upper triangle of the first samples' Gram matrix, in 2 × 3 tiles that fill the registers."""
     for i in range(0, len(sums) - 1, 2):
@@ -203,7 +201,7 @@ def scores(
                     gradients[group, i, j] += cost * eligibility[i, j] - baseline * score
 
 
-@_helper
+@helper
 def _product(X: Any, Y: Any, shift: Any, out: Any) -> None:
     """out ← shift + XᵀY, on the leading block that has the shape of the square ``shift``."""
     for i in range(len(shift)):
@@ -212,58 +210,6 @@ def _product(X: Any, Y: Any, shift: Any, out: Any) -> None:
             for k in range(len(X)):
                 total += X[k, i] * Y[k, j]
             out[i, j] = total
-
-
-@_helper
-def _clip_singular_values(K: Any, lane: int, limit: float, work: Any) -> None:
-    """Project one lane of K. Jacobi rotations turn ``work`` = [K, I] into [UᵀK, Uᵀ] with orthogonal rows."""
-    d, n = K.shape[:2]
-    for i in range(d):
-        for j in range(n + d):
-            work[i, j] = K[i, j, lane] if j < n else 1.0 * (j - n == i)
-    for _ in range(30):
-        rotated = False
-        for p in range(d):
-            for q in range(p):
-                a = b = c = 0.0
-                for j in range(n):
-                    a, b, c = a + work[p, j] ** 2, b + work[q, j] ** 2, c + work[p, j] * work[q, j]
-                if abs(c) > 1e-15 * (a + b + limit * limit):
-                    rotated, ratio = True, (b - a) / (2 * c)
-                    tangent = math.copysign(1.0, ratio) / (abs(ratio) + math.sqrt(1 + ratio * ratio))
-                    cosine = 1 / math.sqrt(1 + tangent * tangent)
-                    for j in range(n + d):
-                        u, v = work[p, j], work[q, j]
-                        work[p, j], work[q, j] = cosine * (u - tangent * v), cosine * (v + tangent * u)
-        if not rotated:
-            break
-    for p in range(d):
-        size = 0.0
-        for j in range(n):
-            size += work[p, j] ** 2
-        shrink = min(1.0, limit / math.sqrt(size)) if size < math.inf else math.nan
-        for i in range(d):
-            for j in range(n):
-                K[i, j, lane] = (K[i, j, lane] if p else 0.0) + work[p, n + i] * shrink * work[p, j]
-
-
-@njit(error_model="numpy")
-def _project(gains: Any, limit: float, live: int, pivots: Any, work: Any) -> None:
-    """Project on ‖K‖ ≤ limit. The lanes already inside are those where limit² I - KKᵀ has positive pivots."""
-    K, G = packs(gains), packs(pivots)
-    for i in range(len(K)):
-        for j in range(i + 1):
-            total = limit * limit if i == j else 0.0
-            for k in range(K.shape[1]):
-                total -= K[i, k] * K[j, k]
-            for k in range(j):
-                total -= G[i, k] * G[j, k] / G[k, k]
-            G[i, j] = total
-    for lane in range(live):
-        for i in range(len(K)):
-            if not pivots[i, i, lane] > 0:
-                _clip_singular_values(gains, lane, limit, work)
-                break
 
 
 @_kernel
@@ -338,4 +284,4 @@ def reinforce(
                 for i in range(d):
                     for j in range(n):
                         K[i, j] -= weight * z[t, n + i] * z[t, j]
-            _project(gains, limit, live, pivots, work)
+            project(gains, limit, live, pivots, work)

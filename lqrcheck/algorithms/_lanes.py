@@ -11,12 +11,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
 
 from ._batches import LANES
+
+helper = njit(error_model="numpy", forceinline=True, _nrt=False)  # type: ignore[call-overload]
+"""Compiles a function that allocates nothing, so that it can do without a reference count at each call."""
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -67,8 +70,7 @@ _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
 
 
-@intrinsic
-def packs(typing_context: Any, array: Any) -> Any:
+def _packs(typing_context: Any, array: Any) -> Any:
     """View a C-contiguous float64 array of shape (..., LANES) as an array of packs."""
     result = types.Array(_PACK, array.ndim - 1, "C", aligned=False)
 
@@ -87,3 +89,6 @@ def packs(typing_context: Any, array: Any) -> Any:
         return view._getvalue()
 
     return result(array), lower
+
+
+packs: Any = intrinsic(_packs)

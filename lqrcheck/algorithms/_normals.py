@@ -11,15 +11,16 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.np.random._constants import fi_double, ki_double, wi_double, ziggurat_nor_inv_r, ziggurat_nor_r
 from numba.np.random.generator_core import next_double, next_uint64
+
+from ._lanes import helper
 
 _SIGNED_WIDTHS = np.concatenate([wi_double, -wi_double])
 _THRESHOLDS = ki_double.astype(np.int64)
 
 
-@njit(_nrt=False)
+@helper
 def draw(bits: Any, out: Any, first: int, last: int, scale: float, live: int) -> None:
     """Fill ``out[first:last, :live]`` with N(0, scale²) draws from the bit generator, row by row."""
     for row in range(first, last):

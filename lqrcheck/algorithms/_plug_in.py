@@ -106,7 +106,7 @@ def _radius(matrices: np.ndarray) -> np.ndarray:
 
 def _norm_within(matrices: np.ndarray, limit: float) -> np.ndarray:
     """Compare operator norms with a limit. The Frobenius norm settles most without an SVD."""
-    within = np.linalg.matrix_norm(matrices) <= limit
+    within = np.asarray(np.linalg.matrix_norm(matrices) <= limit)
     within[~within] = np.linalg.svdvals(matrices[~within])[:, 0] <= limit
     return within
 

@@ -60,6 +60,10 @@ def test_finite_horizon_cost_and_gap_match_the_covariance_recursion():
     assert alg.finite_horizon_gap(A, B, S, R, gains, horizon=4, sigma_w=1.3) + best == pytest.approx(expected)
 
 
+def test_a_finite_horizon_cost_that_overflows_is_infinite():
+    assert alg.finite_horizon_cost(A, B, S, R, UNSTABLE * [1, -9], horizon=1000) == math.inf
+
+
 def test_finite_horizon_gap_resolves_a_tiny_error_without_input_cost():
     gap = alg.finite_horizon_gap(B @ K, B, np.eye(2), 0, (1e-10 - 1) * K, horizon=4)
     assert gap * 1e20 == pytest.approx(3 * np.sum((B @ K) ** 2), rel=1e-4)

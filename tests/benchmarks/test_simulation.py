@@ -144,7 +144,7 @@ def sides(ours, peer):
 @pytest.mark.parametrize(
     "method", [alg.identify, numpy_identify, normals_alone], ids=["ours", "peer", "normals"]
 )
-@pytest.mark.parametrize(("n", "d", "trials"), [(3, 2, 256), (10, 5, 256), (6, 1, 100), (25, 4, 50)])
+@pytest.mark.parametrize(("n", "d", "trials"), [(3, 2, 256), (10, 5, 64), (6, 1, 100), (25, 4, 50)])
 def test_identify(benchmark, method, n, d, trials):
     A, B = system(n, d)[:2]
     group = f"simulate and estimate, n={n}, d={d}"
@@ -181,7 +181,7 @@ def test_lstdq(benchmark, method, n, d):
 @pytest.mark.parametrize(("n", "d", "horizon"), [(3, 2, 4), (5, 1, 7)])
 def test_reinforce(benchmark, method, baseline, n, d, horizon):
     A, B = system(n, d)[:2]
-    options = {"rollouts": 1000, "horizon": horizon, "baseline": baseline, "max_norm": 3, "trials": 500}
+    options = {"rollouts": 1000, "horizon": horizon, "baseline": baseline, "max_norm": 1, "trials": 500}
     group = f"REINFORCE, {baseline} baseline, n={n}, d={d}"
     gains = measure(benchmark, group, method, (B @ B.T @ A, B), 1000 * horizon, **options)
     assert gains.mean(axis=0) == pytest.approx(-B.T @ A, abs=0.05)

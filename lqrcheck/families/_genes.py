@@ -1,0 +1,111 @@
+"""Genes: the named random choices behind an instance, which the search can then vary one at a time."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+class Choice(NamedTuple):
+    picked: int
+    options: int
+
+
+#: A number in [0, 1], an array with entries in [-1, 1], or a choice.
+Gene = float | np.ndarray | Choice
+Genome = dict[str, Gene]
+
+
+class Source(Protocol):
+    """Where new genes come from."""
+
+    def unit(self) -> float: ...
+    def index(self, count: int) -> int: ...
+    def entries(self, shape: tuple[int, ...]) -> np.ndarray: ...
+
+
+class RandomSource:
+    """Genes from NumPy, with extra weight on the corners where bounds tend to be sharp."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+
+    def unit(self) -> float:
+        return min(1.0, max(0.0, 1.06 * self.rng.random() - 0.03))
+
+    def index(self, count: int) -> int:
+        return int(self.rng.random() * count)
+
+    def entries(self, shape: tuple[int, ...]) -> np.ndarray:
+        style = self.rng.random()
+        if style < 0.08:
+            return np.ones(shape)
+        dense = 2 * self.rng.random(shape) - 1
+        if style < 0.7:
+            return dense
+        return np.sign(dense) if style < 0.8 else np.rint(0.8 * dense) if style < 0.9 else dense**5
+
+
+class Draw:
+    """What a free input draws from. Each value has a name, so that it survives changes to the others.
+
+    `draw["A"]` is the value of another input, made on first use.
+    """
+
+    def __init__(self, inputs: dict[str, Any], genes: Genome, source: Source, given: dict[str, Any]) -> None:
+        self._inputs, self._inherited, self._source = inputs, genes, source
+        self._scope = ""
+        self.genes: Genome = {}
+        self.values = dict(given)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.values:
+            outer, self._scope = self._scope, name + "."
+            self.values[name] = self._inputs[name].build(self)
+            self._scope = outer
+        return self.values[name]
+
+    def _gene(self, name: str) -> tuple[str, Gene | None]:
+        key = self._scope + name
+        return key, self.genes.get(key, self._inherited.get(key))
+
+    def unit(self, name: str) -> float:
+        """A number in [0, 1]."""
+        key, gene = self._gene(name)
+        self.genes[key] = gene = gene if isinstance(gene, float) else self._source.unit()
+        return gene
+
+    def real(self, name: str, low: float, high: float, *, log: bool = False) -> float:
+        """A number in [low, high], uniform on a linear or a logarithmic scale."""
+        u = self.unit(name)
+        return min(high, low * (high / low) ** u if log else low + (high - low) * u)
+
+    def scale(self, name: str, low: float, high: float) -> float:
+        """A magnitude in [low, high]: near 1 about half of the time, and at any extreme otherwise."""
+        if not low < 1 < high:
+            return self.real(name, low, high, log=True)
+        t = 2 * self.unit(name) - 1
+        return (high if t > 0 else low) ** (0.1 * abs(t) + 0.9 * abs(t) ** 3)
+
+    def integer(self, name: str, low: int, high: int, *, log: bool = False) -> int:
+        """An integer in [low, high]."""
+        return min(high, math.floor(self.real(name, low, high + 1, log=log)))
+
+    def choice(self, name: str, options: Sequence[T]) -> T:
+        """One of `options`. Put the simplest first."""
+        key, gene = self._gene(name)
+        if not (isinstance(gene, Choice) and gene.options == len(options)):
+            gene = Choice(self._source.index(len(options)), len(options))
+        self.genes[key] = gene
+        return options[gene.picked]
+
+    def entries(self, name: str, *shape: int) -> np.ndarray:
+        """An array with entries in [-1, 1], not all zero."""
+        key, gene = self._gene(name)
+        if not (isinstance(gene, np.ndarray) and gene.shape == shape):
+            gene = self._source.entries(shape)
+        self.genes[key] = gene
+        return gene.copy() if np.vdot(gene, gene) > 1e-24 else np.ones(shape)

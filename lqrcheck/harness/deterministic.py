@@ -1,0 +1,148 @@
+"""The decision rule for a deterministic claim."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ..families._family import Values
+from ..families._genes import RandomSource
+from . import witnesses
+from .budgets import Settings, generator
+from .claims import Claim
+from .evaluation import in_balls, in_floats
+from .results import Result, conclude
+from .search import Finding, Tally, finding, search, searching
+from .shrinking import shrink
+from .tasks import Plan, Task
+
+MIN_EXAMPLES = 200
+_MOST_SEARCHES = 8
+#: A claim may be 0/0 on this share of instances, which are then degenerate ones, such as A = 0.
+_UNDEFINED_SHARE = 0.02
+
+
+def dimension(claim: Claim) -> tuple[str, list[int]] | None:
+    """The first integer input that varies, and the sizes at which to search it."""
+    for name in claim.names:
+        spec = claim.family.inputs[name]
+        if spec.integer and spec.searched and spec.searched[0] < spec.searched[1]:
+            low, high = map(int, spec.searched)
+            if high - low < _MOST_SEARCHES:
+                return name, list(range(low, high + 1))
+            offsets = np.geomspace(1, high - low + 1, _MOST_SEARCHES).round().astype(int)
+            return name, sorted({low - 1 + max(int(offset), i) for i, offset in enumerate(offsets, 1)})
+    return None
+
+
+def replay(claim: Claim, values: Values) -> Tally:
+    """Evaluate one given instance, in balls if the claim can."""
+    tally = Tally()
+    with searching():
+        if (outcome := in_balls(claim, values)).status in ("unsafe", "numerical"):
+            reason, problem = "unconfirmed" if outcome.status == "unsafe" else "numerical", outcome.problem
+            outcome = in_floats(claim, values)
+            if outcome.ratio > 1 + 1e-9:
+                tally.doubt = (reason, problem, finding(outcome, values, {}))
+            outcome.violated = False
+    tally.statuses[outcome.status] = tally.sampled[outcome.status] = 1
+    tally.hypotheses.update({h.name: int(not h.holds) for h in outcome.trace.hypotheses})
+    if outcome.link:
+        tally.best = finding(outcome, values, {})
+    elif outcome.status == "undefined":
+        tally.undefined = (outcome.problem, values)
+    elif outcome.status == "outside":
+        tally.hypotheses[outcome.problem] = 1
+    return tally
+
+
+def _total(tallies: list[Tally], counter: str) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for tally in tallies:
+        total.update(getattr(tally, counter))
+    return total
+
+
+def _shown(found: Finding) -> dict[str, Any]:
+    return {
+        "measured": found.sides[0],
+        "bound": found.sides[1],
+        "link": found.link,
+        "certified": found.certified,
+    }
+
+
+def decide(claim: Claim, settings: Settings) -> Plan[Result]:
+    evaluations = math.ceil(settings.budget.evaluations * claim.effort)
+    replays = witnesses.stored(claim, settings)
+    if claim.single:
+        values, _ = claim.family.build(claim.names, {}, RandomSource(generator(0)), {})
+        replays = [claim.family.stored(values)]
+    tallies: list[Tally] = yield [Task(replay, claim, (values,)) for values in replays]
+    refuted = any(tally.best and tally.best.violated for tally in tallies)
+    name, sizes = dimension(claim) or ("", [])
+    if not (claim.single or refuted):
+        # A ratio of 1 at n = 1 would hide everything above it, so each size has its own search.
+        shares = [min(i + 1.5, 4) if len(sizes) > 1 and sizes[0] == 1 else 1 for i in range(len(sizes))]
+        parts = [({name: size}, share / sum(shares)) for size, share in zip(sizes, shares, strict=True)]
+        tallies += yield [
+            Task(search, claim, (given, math.ceil(evaluations * share), settings.seed))
+            for given, share in parts or [({}, 0.25 if len(claim.names) < 4 else 1)]
+        ]
+    findings = sorted((t.best for t in tallies if t.best), key=lambda found: (found.violated, found.ratio))
+    evidence: dict[str, Any] = {
+        "examples": _total(tallies, "statuses")["ok"],
+        "hypotheses": _total(tallies, "hypotheses"),
+    }
+    if findings:
+        evidence |= _shown(findings[-1])
+        evidence |= {
+            "tightness": findings[-1].ratio,
+            "worst": witnesses.as_system(claim, findings[-1].values),
+        }
+        if name:
+            ratios = dict(sorted({found.values[name]: found.ratio for found in findings}.items()))
+            evidence["by_dimension"] = {f"{name}={size}": ratio for size, ratio in ratios.items()}
+    if violations := [found for found in findings if found.violated]:
+        clear = [found for found in violations if found.ratio >= min(1.01, violations[-1].ratio)]
+        witness = min(clear, key=lambda found: sum(map(np.size, found.values.values())))
+        if not refuted:
+            [witness] = yield [Task(shrink, claim, (witness, max(50, min(2000, evaluations))))]
+        evidence |= _shown(witness) | {"witness": witnesses.as_system(claim, witness.values)}
+        message = (
+            f"The witness has ratio {witness.ratio:.6g}; the worst found has {violations[-1].ratio:.6g}."
+        )
+        return conclude(claim, "refuted", message=message, **evidence)
+    verdict, extra = _without_violation(claim, settings, tallies)
+    return conclude(claim, verdict, **evidence | extra)
+
+
+def _without_violation(claim: Claim, settings: Settings, tallies: list[Tally]) -> tuple[str, dict[str, Any]]:
+    if doubts := [tally.doubt for tally in tallies if tally.doubt]:
+        reason, problem, found = max(doubts, key=lambda doubt: doubt[2].ratio)
+        why = "Replace this call with one from lqrcheck.linalg" if reason == "unconfirmed" else "They gave up"
+        message = f"Float64 shows a ratio of {found.ratio:.6g}, which balls could not check. {why}: {problem}"
+        shown = _shown(found) | {"witness": witnesses.as_system(claim, found.values)}
+        return reason, shown | {"message": message, "tightness": found.ratio}
+    statuses, sampled, rechecked = (_total(tallies, name) for name in ("statuses", "sampled", "rechecked"))
+    admitted = sampled["ok"] + sampled["undefined"] + sampled["numerical"]
+    # Round-off makes NaN too, so count only the share that balls confirm.
+    confirmed = rechecked["undefined"] / rechecked.total() if rechecked else 0
+    if sampled["undefined"] * confirmed > _UNDEFINED_SHARE * admitted or sampled["undefined"] > admitted / 2:
+        problem, values = next(tally.undefined for tally in tallies if tally.undefined)
+        count = f"{sampled['undefined']} of {admitted} instances"
+        message = f"The claim has no value on {count}; is a hypothesis missing? {problem}"
+        return "error", {"message": message, "worst": values, "certified": False}
+    needed = 1 if claim.single else (claim.min_examples or MIN_EXAMPLES) * settings.budget.share_of_examples
+    if sampled["numerical"] > admitted / 2:
+        return "numerical", {"message": f"Float64 failed on {sampled['numerical']} of {admitted} instances."}
+    if statuses["ok"] < needed:
+        message = (
+            f"Only {statuses['ok']} of {statuses.total()} instances met the hypotheses; {needed:g} must."
+        )
+        rare = statuses["ok"] < statuses.total() / 10 or claim.single
+        return "vacuous" if rare else "underpowered", {"message": message}
+    skipped = statuses["undefined"] + statuses["numerical"]
+    note = f"{skipped} of {statuses.total()} instances had no value in float64 and were passed over."
+    return "supported", {"message": note if skipped else ""}

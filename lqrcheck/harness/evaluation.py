@@ -1,0 +1,153 @@
+"""One call of a claim's function, in float64 or in balls, and what came of it."""
+
+import math
+import sysconfig
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ..errors import InputError, LqrcheckError, NoSolutionError, NumericalError
+from ..families._family import Values
+from ..linalg import is_ball, precision
+from .claims import Claim
+from .relations import Link, links_of, number
+from .trace import ACTIVE, Excluded, Hypothesis, Trace
+
+#: A violation must exceed this, relatively. A constant that the claim works out in floats, such as
+#: 1 / (1 - 0.99**2), is no more accurate, and balls cannot know.
+TIE = 2.0**-40
+#: The same for sides that never became balls, which linalg computes to 1e-6.
+_FLOAT_TIE = 1e-5
+_PRECISIONS = (256, 1024)
+_LIBRARIES = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
+    str(Path(__file__).parents[1]),
+    "<",
+)
+
+
+class ClaimError(LqrcheckError):
+    """The claim's own code is at fault. The message points to the line."""
+
+
+@dataclass
+class Outcome:
+    """`ok`, or why there is no ratio.
+
+    excluded: a hypothesis fails. outside: a standing hypothesis of the family fails.
+    numerical: the arithmetic could not tell. undefined: a side has no value.
+    unsafe: the claim cannot run on balls.
+    """
+
+    status: Literal["ok", "excluded", "outside", "numerical", "undefined", "unsafe"]
+    trace: Trace
+    problem: str = ""
+    links: list[Link] | None = None
+    link: Link | None = None
+    ratio: float = math.nan
+    violated: bool = False
+    certified: bool = False
+
+
+def where(claim: Claim, error: BaseException | None = None) -> str:
+    """The user's line on which `error` arose, or else the claim's first line."""
+    file, line = claim.location
+    frames = traceback.extract_tb(error.__traceback__) if error else []
+    own = [frame for frame in frames if frame.filename == file or not frame.filename.startswith(_LIBRARIES)]
+    if own:
+        return f"{own[-1].filename}:{own[-1].lineno}" + (f", in `{own[-1].line}`" if own[-1].line else "")
+    return f"{file}:{line}"
+
+
+def describe(claim: Claim, error: BaseException) -> str:
+    return f"{type(error).__name__} at {where(claim, error)}: {str(error).strip().partition(chr(10))[0]}"
+
+
+def _has_no_value(claim: Claim, error: Exception) -> bool:
+    """Whether `error` is about this instance (a singular matrix, say) and not a slip in the code."""
+    if isinstance(error, ArithmeticError | np.linalg.LinAlgError):
+        return True
+    inner = traceback.extract_tb(error.__traceback__)[-1].filename
+    return isinstance(error, ValueError) and (inner != claim.location[0] or "math domain" in str(error))
+
+
+def relate(claim: Claim, arguments: Values, trace: Trace) -> list[Link]:
+    """Call the claim's function, recording into `trace`, and return its links."""
+    token = ACTIVE.set(trace)
+    try:
+        returned = claim.function(**{name: arguments[name] for name in claim.takes})
+    finally:
+        ACTIVE.reset(token)
+    if not (links := links_of(returned)):
+        raise ClaimError(
+            f"The claim at {where(claim)} returned {type(returned).__name__}, not a relation. "
+            "Return lq.le(measured, bound), lq.ge, lq.eq or lq.psd_le."
+        )
+    return links
+
+
+def _compare(claim: Claim, links: list[Link], trace: Trace) -> Outcome:
+    ratios, undecided = [], None
+    for link in links:
+        try:
+            ratios.append((link.ratio(), link))
+        except NumericalError as error:
+            undecided = error
+    broken = [(ratio, link) for ratio, link in ratios if not math.isnan(number(ratio)) and ratio > 1 + TIE]
+    if not broken and undecided:
+        raise undecided
+    if not broken and any(math.isnan(number(ratio)) for ratio, _ in ratios):
+        return Outcome("undefined", trace, f"A side of the claim at {where(claim)} is NaN.")
+    ratio, link = max(broken or ratios, key=lambda pair: number(pair[0]))
+    return Outcome("ok", trace, "", links, link, number(ratio), bool(broken))
+
+
+def _run(claim: Claim, values: Values, enforce: bool, balls: bool) -> Outcome:
+    trace = Trace(enforce, claim.dropped)
+    try:
+        if balls or len(values) < len(claim.names) or not enforce:
+            values = claim.family.complete(values, claim.names if enforce else claim.wanted, balls=balls)
+        for name, holds in claim.family.standing(values):
+            if not enforce:
+                trace.hypotheses.append(Hypothesis(name, bool(holds)))
+            elif not holds:
+                return Outcome("outside", trace, name)
+        return _compare(claim, relate(claim, values, trace), trace)
+    except Excluded:
+        return Outcome("excluded", trace, trace.hypotheses[-1].name)
+    except NumericalError as error:
+        return Outcome("numerical", trace, str(error))
+    except ClaimError:
+        raise
+    except Exception as error:
+        if balls and not isinstance(error, NoSolutionError | InputError | ZeroDivisionError):
+            return Outcome("unsafe", trace, describe(claim, error))
+        if not enforce or _has_no_value(claim, error):
+            return Outcome("undefined", trace, describe(claim, error))
+        raise ClaimError(describe(claim, error)) from error
+
+
+def in_floats(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
+    """Evaluate on an instance, whole or as stored. A violation found this way is only a candidate."""
+    return _run(claim, values, enforce, balls=False)
+
+
+def in_balls(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
+    """Evaluate rigorously on a stored instance, rebuilding its derived inputs and raising the precision."""
+    for bits in (claim.precision, 4 * claim.precision) if claim.precision else _PRECISIONS:
+        with precision(bits), np.errstate(all="ignore"):
+            outcome = _run(claim, values, enforce, balls=True)
+        if outcome.status != "numerical":
+            break
+    if link := outcome.link:
+        outcome.certified = any(is_ball(side) for side in link[1:3]) or all(map(_is_exact, link[1:3]))
+        outcome.violated &= outcome.certified or outcome.ratio > 1 + _FLOAT_TIE
+    return outcome
+
+
+def _is_exact(side: Any) -> bool:
+    """Whole numbers and infinities, as in a count or the cost of an unstable loop, carry no round-off."""
+    return bool(np.all(np.floor(side) == side))

@@ -1,0 +1,78 @@
+"""Checking claims."""
+
+import importlib
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from ..errors import LqrcheckError, NumericalError
+from .budgets import Settings, budget_named
+from .catalogue import address, select
+from .claims import Claim
+from .evaluation import describe
+from .journal import Journal
+from .pool import open_pool
+from .results import Result, conclude
+from .scheduler import Scheduler
+from .tasks import Plan
+from .trace import Excluded
+
+
+def plan(claim: Claim, settings: Settings) -> Plan[Result]:
+    """Decide one claim. Whatever goes wrong ends in a result, so that the others carry on."""
+    rule = importlib.import_module("." + claim.kind.replace("claim", "deterministic"), __package__)
+    try:
+        result: Result = yield from rule.decide(claim, settings)
+    except NumericalError as error:
+        result = conclude(claim, "numerical", message=str(error))
+    except Excluded as error:
+        result = conclude(claim, "vacuous", message=str(error))
+    except LqrcheckError as error:
+        result = conclude(claim, "error", message=str(error))
+    except Exception as error:
+        result = conclude(claim, "error", message=describe(claim, error))
+    words = [
+        "lqrcheck",
+        "check",
+        address(claim),
+        "--budget",
+        settings.budget.name,
+        "--seed",
+        str(settings.seed),
+    ]
+    result.command = shlex.join(words + ["--fresh"] * settings.fresh)
+    return result
+
+
+def drive(
+    plans: Iterable[Plan[Any]],
+    *,
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    resume: Path | None = None,
+) -> Iterator[tuple[int, Any]]:
+    """Yield (index, value) as each plan ends."""
+    journal = Journal(Path(resume)) if resume else None
+    with closing(open_pool(jobs, scheduler)) as pool:
+        yield from Scheduler(pool, journal).run(plans)
+
+
+def check(
+    *targets: str | Path | Claim,
+    budget: str = "default",
+    seed: int = 0,
+    jobs: int | None = 1,
+    fresh: bool = False,
+    scheduler: str | None = None,
+    resume: Path | None = None,
+) -> list[Result]:
+    """The results for claims, ids, statements or Python files. With no target, for the whole catalogue.
+
+    It writes no witness files: each witness is in its result.
+    """
+    settings = Settings(budget_named(budget), seed, fresh)
+    plans = [plan(claim, settings) for claim in select(targets)]
+    finished = dict(drive(plans, jobs=jobs, scheduler=scheduler, resume=resume))
+    return [finished[index] for index in range(len(plans))]

@@ -1,0 +1,126 @@
+"""The decision rule for scalar algebra: proved by sympy, or refuted at an exact rational point."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from inspect import isfunction
+from typing import Any
+
+import sympy
+
+from ..errors import InputError
+from ..families._family import call
+from .budgets import Settings, generator
+from .claims import Claim
+from .evaluation import relate
+from .relations import Link
+from .results import Result, conclude
+from .tasks import Plan, Task
+from .trace import Trace
+from .trials import guarded
+
+_GRID = [sympy.Rational(x) for x in ("1", "2", "1/2", "9", "1/9", "999", "1/999", "999999999", "1/999999999")]
+_POINTS = 300
+
+
+def _exact(x: Any) -> Any:
+    """Read any float that the author typed as the decimal that it shows."""
+    x = sympy.sympify(x, strict=True)
+    return x.xreplace({number: sympy.Rational(str(number)) for number in x.atoms(sympy.Float)})
+
+
+def _interval(ends: tuple[Any, Any], earlier: dict[str, Any]) -> list[Any]:
+    return [_exact(call(end, earlier) if isfunction(end) else end) for end in ends]
+
+
+def coordinates(claim: Claim, free: list[Any]) -> dict[str, Any]:
+    """Map positive numbers, one for each argument, onto the claim's open intervals."""
+    values: dict[str, Any] = {}
+    for (name, ends), t in zip(claim.domain.items(), free, strict=True):
+        low, high = _interval(ends, values)
+        if low == -sympy.oo:
+            values[name] = t - 1 / t if high == sympy.oo else high - t
+        else:
+            values[name] = low + t if high == sympy.oo else low + (high - low) * t / (1 + t)
+    return values
+
+
+def links_at(claim: Claim, values: dict[str, Any]) -> list[Link]:
+    links = relate(claim, values, Trace())
+    exact = [[_exact(side) for side in link[1:3]] for link in links]
+    return [Link(link.sign, x, y, link.label) for link, (x, y) in zip(links, exact, strict=True)]
+
+
+def _slack(link: Link) -> Any:
+    return link.measured - link.bound if link.sign == "≥" else link.bound - link.measured
+
+
+def _proved(link: Link) -> bool:
+    slack = sympy.factor(sympy.together(_slack(link)))
+    if link.sign == "=":
+        return bool(slack == 0 or sympy.simplify(slack) == 0)
+    if slack.is_nonnegative or sympy.simplify(slack).is_nonnegative:
+        return True
+    if len(slack.free_symbols) != 1 or not slack.is_rational_function():
+        return False
+    # A rational function keeps one sign on (0, ∞) if no factor of odd multiplicity has a root there.
+    top, bottom = sympy.fraction(slack)
+    constant, factors = sympy.Poly(top * bottom).sqf_list()
+    odd = [factor for factor, power in factors if power % 2]
+    rootless = all(factor.count_roots(0) == (factor.eval(0) == 0) for factor in odd)
+    return rootless and bool(constant * math.prod(factor.eval(1) for factor in odd) > 0)
+
+
+def _points(count: int, seed: int) -> Iterator[list[Any]]:
+    yield from map(list, itertools.islice(itertools.product(_GRID, repeat=count), _POINTS))
+    rng = generator(seed, "points")
+    for _ in range(_POINTS):
+        yield [sympy.Rational(f"{10 ** (2 * rng.standard_normal()):.2g}") for _ in range(count)]
+
+
+def _broken(link: Link) -> bool:
+    slack = _slack(link)
+    if (
+        not slack.is_Rational
+        and abs(slack.evalf(60)) < 1e-50 * (abs(link.bound) + abs(link.measured)).evalf()
+    ):
+        return False
+    return bool(slack.is_nonzero if link.sign == "=" else slack.is_negative)
+
+
+def link_at(claim: Claim, values: Mapping[str, Any]) -> tuple[Link, bool, dict[str, bool]]:
+    """At one point: a broken link or else the first, whether it refutes, and which ranges hold."""
+    if missing := [name for name in claim.domain if name not in values]:
+        raise InputError(f"{missing[0]} is missing: use --set {missing[0]}=VALUE.")
+    point = {name: sympy.Rational(repr(float(values[name]))) for name in claim.domain}
+    ranges = {name: _interval(ends, point) for name, ends in claim.domain.items()}
+    holds = {f"{name} in range": bool(low < point[name] < high) for name, (low, high) in ranges.items()}
+    link = max(links_at(claim, point), key=_broken)
+    return link, _broken(link) and all(holds.values()), holds
+
+
+def _settle(claim: Claim, seed: int) -> Result:
+    symbols = [sympy.Dummy(name, positive=True) for name in claim.domain]
+    links = links_at(claim, coordinates(claim, symbols))
+    unproved = [link for link in links if not _proved(link)]
+    if not unproved:
+        return conclude(claim, "proved", certified=True)
+    for point, link in itertools.product(_points(len(symbols), seed), unproved):
+        there = dict(zip(symbols, point, strict=True))
+        at = link._replace(measured=link.measured.subs(there), bound=link.bound.subs(there))
+        if at.measured.is_real and at.bound.is_real and _broken(at):
+            values = coordinates(claim, point)
+            witness = {name: float(value) for name, value in values.items()}
+            sides = {"measured": float(at.measured), "bound": float(at.bound), "link": link.label}
+            message = "It fails at " + ", ".join(f"{name} = {value}" for name, value in values.items()) + "."
+            return conclude(claim, "refuted", certified=True, witness=witness, message=message, **sides)
+    return conclude(claim, "unconfirmed", message="sympy found neither a proof nor a counterexample.")
+
+
+def settle(claim: Claim, seed: int) -> Result:
+    return guarded(claim, lambda: _settle(claim, seed))
+
+
+def decide(claim: Claim, settings: Settings) -> Plan[Result]:
+    [result] = yield [Task(settle, claim, (settings.seed,))]
+    return result

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from lqrcheck.errors import NoSolutionError, NumericalError
 
+from ._robust_problem import Problem
 from ._robust_program import Cut, Goal, Relaxation, best_alpha, split
 
 MAX_ROUNDS = 16
@@ -23,6 +24,7 @@ MAX_ROUNDS = 16
 class Responses(Protocol):
     """The responses Φ = N(z) [I; Z] that meet the affine constraint, with ‖Φ‖_H₂² ∝ 1 + ‖Z‖_F²."""
 
+    nominal: float  # the H₂ norm at Z = 0
     n: int
     size: int  # the rows of Z
     tail: NDArray | None  # V = tail [I; Z], or None where V = 0
@@ -47,14 +49,11 @@ class Point:
 
 
 def minimise(
-    responses: Responses, eps: NDArray, *, alpha: float | None, gamma: float | None, tolerance: float
+    responses: Responses, data: Problem, *, alpha: float | None, gamma: float | None, tolerance: float
 ) -> tuple[Point, float]:
-    """Return the best feasible point found, and a lower bound on the cost of every feasible point.
-
-    `eps` is the column (ε_A, …, ε_A, ε_B, …, ε_B).
-    """
-    search = _Exchange(responses, eps, alpha, gamma)
-    for solver in _solvers(responses.n, len(eps), tolerance / 5):
+    """Return the best feasible point found, and a lower bound on the cost of every feasible point."""
+    search = _Exchange(responses, data, alpha, gamma)
+    for solver in _solvers(responses.n, len(data.eps), tolerance / 20):
         if search.descend(solver, tolerance):
             break
         if search.best is None and search.bound_gamma(solver) >= (gamma or 1):
@@ -72,10 +71,10 @@ def minimise(
 
 def _solvers(n: int, rows: int, accuracy: float) -> list[dict]:
     """SCS is quick but can stall. Clarabel does not, but it is affordable only on small blocks."""
-    quick = {"solver": "SCS", "eps_abs": accuracy, "eps_rel": accuracy, "max_iters": 200}
+    quick = {"solver": "SCS", "eps_abs": accuracy, "eps_rel": accuracy, "max_iters": 300, "scale": 0.06}
     patient = quick | {"eps_abs": accuracy / 10, "eps_rel": accuracy / 10, "max_iters": 3000}
     careful = {"solver": "CLARABEL", "max_threads": 1}
-    return [quick, careful, patient] if n * rows <= 40 else [quick, quick | {"max_iters": 600}, patient]
+    return [quick, careful, patient] if n * rows <= 40 else [quick, quick | {"max_iters": 900}, patient]
 
 
 def gains(values: NDArray) -> NDArray:
@@ -86,12 +85,16 @@ def gains(values: NDArray) -> NDArray:
 class _Exchange:
     """The frequencies in force, the best feasible point and the best lower bound."""
 
-    def __init__(self, responses: Responses, eps: NDArray, alpha: float | None, gamma: float | None) -> None:
-        self.responses, self.eps, self.alpha, self.gamma = responses, eps, alpha, gamma
-        self.n, self.d = responses.n, len(eps) - responses.n
+    def __init__(self, responses: Responses, data: Problem, alpha: float | None, gamma: float | None) -> None:
+        self.responses, self.eps, self.alpha, self.gamma = responses, data.eps, alpha, gamma
+        self.n, self.d = data.B.shape
+        # A feasible point has ‖[ε_A Φx; ε_B Φu]‖_H₂² ≤ n, which bounds ‖Z‖.
+        ratios = np.sqrt([np.linalg.norm(M, 2) for M in (data.S, data.R)]) / data.eps[[0, -1], 0].clip(1e-100)
+        self.radius = np.sqrt(self.n) * ratios.max() / responses.nominal
         self.best: Point | None = None
         self.lower, self.least = 1.0, 0.0  # bounds on the cost and on the γ of every feasible point
         self.margin = 1e-3  # how far, relatively, the constraint may be missed within the tolerance
+        self.guess = 0.0  # the optimal γ, as far as it is known
         self.frequencies = np.empty(0)
         self.start = self._inspect(np.zeros((responses.size, self.n)))[0]
 
@@ -104,13 +107,17 @@ class _Exchange:
         self.margin, added, rounds = min(self.margin, tolerance), True, 0
         while self.best is None or self.best.cost > self.lower * (1 + tolerance):
             # At a fixed γ, aim just inside it, so that the solver's error leaves the point feasible.
-            aim, rounds = (self.gamma or 1.0) * (1 - self.margin), rounds + 1
+            aim, rounds = self.gamma * (1 - self.margin) if self.gamma else self.guess, rounds + 1
             if not added or rounds > MAX_ROUNDS or not (solved := self._solve(goal, aim, solver)):
                 return False
             Z, cut = solved
             self.lower = max(self.lower, cut.least_cost(self.gamma))
+            self.least = max(self.least, cut.g - self.radius * float(np.linalg.norm(cut.h)))
+            if self.least >= (self.gamma or 1):
+                return False
             if self.gamma is None:
-                self.margin = tolerance / max(1, self.lower / np.hypot(1, np.linalg.norm(Z)) - 1)
+                self.guess = max(0, 1 - float(np.hypot(1, np.linalg.norm(Z))) / self.lower)
+                self.margin = tolerance * (1 - self.guess) / max(self.guess, 0.5)
             else:
                 loss = cut.least_cost(aim) / cut.least_cost(self.gamma) - 1
                 self.margin *= min(1, tolerance / max(2 * loss, 1e-300))
@@ -118,33 +125,30 @@ class _Exchange:
         return True
 
     def bound_gamma(self, solver: dict) -> float:
-        """Minimise γ alone, until a feasible point appears or the lower bound rules one out."""
-        for _ in range(MAX_ROUNDS if self.responses.size else 0):
-            if not (solved := self._solve("least gamma", 0, solver)):
-                break
-            self.least = max(self.least, solved[1].g)
-            if self.least >= (self.gamma or 1) or not self._inspect(solved[0])[1] or self.best:
-                break
+        """Minimise γ alone at the frequencies in force, and return the best lower bound on it."""
+        if self.responses.size and self.least < (self.gamma or 1):
+            solved = self._solve("least gamma", 0, solver)
+            self.least = max(self.least, solved[1].g if solved else 0)
         return self.least
 
     def _solve(self, goal: Goal, gamma: float, solver: dict) -> tuple[NDArray, Cut] | None:
         values = self.eps * self.responses.at(self.frequencies, None)
         return Relaxation(values, self.responses.tail, self.n, self.alpha).solve(
-            goal, gamma, self.lower, solver
+            goal, gamma, self.lower * (1 - self.guess), solver
         )
 
     def _inspect(self, Z: NDArray) -> tuple[Point, bool]:
         """Measure a point, keep it if it is the best, and take in the peaks that it newly shows."""
         responses, X = self.responses, np.vstack([np.eye(self.n), Z])
-        values = self.eps * responses.at(responses.grid, X)
-        alpha = self.alpha or best_alpha(lambda a: gains(values / split(a, self.n, self.d)).max())
+        alpha = self.alpha or self._best_alpha(X)
         weights = self.eps / split(alpha, self.n, self.d)
-        profile = gains(values / split(alpha, self.n, self.d))
+        profile = gains(weights * responses.at(responses.grid, X))
         peaks, heights = self._peaks(profile, weights, X)
 
         if self.frequencies.size:
             held = gains(weights * responses.at(self.frequencies, X))
             new = peaks[heights > held.max() * (1 + self.margin / 4)]
+            self.frequencies = self.frequencies[held >= 0.9 * held.max()]
         else:  # Begin with the band around the highest peak, which the optimum will flatten.
             top, level = peaks[heights.argmax()], 0.7 * min(0.7 * profile.max(), self.gamma or 0.5)
             band = responses.grid[profile > level]
@@ -166,6 +170,12 @@ class _Exchange:
         if cost < (self.best.cost if self.best else np.inf):
             self.best = point
         return point, bool(new.size)
+
+    def _best_alpha(self, X: NDArray) -> float:
+        """The α that suits the frequencies in force, which the solver meets only to its own accuracy."""
+        frequencies = self.frequencies if self.frequencies.size else self.responses.grid
+        values = self.eps * self.responses.at(frequencies, X)
+        return best_alpha(lambda alpha: gains(values / split(alpha, self.n, self.d)).max())
 
     def _peaks(self, profile: NDArray, weights: NDArray, X: NDArray) -> tuple[NDArray, NDArray]:
         """The highest local maxima on the grid, located closely by zooming in."""

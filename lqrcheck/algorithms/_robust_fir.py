@@ -82,7 +82,7 @@ def robust_fir(
     length = check.count("length", length, most=min(MAX_FIR_LENGTH, MAX_FIR_SIZE // len(data.eps)))
     check_fractions(alpha=alpha, gamma=gamma, tolerance=tolerance)
     filters = _Filters(data, length, slack)
-    point, lower = minimise(filters, data.eps, alpha=alpha, gamma=gamma, tolerance=tolerance)
+    point, lower = minimise(filters, data, alpha=alpha, gamma=gamma, tolerance=tolerance)
     if point.cost > lower * (1 + 10 * tolerance):
         raise NumericalError(
             f"the robust synthesis was not solved: the best point found may be {point.cost / lower - 1:.2g} "
@@ -102,7 +102,7 @@ def robust_fir(
 class _Filters:
     """Every pair of filters that meets the affine constraint: its taps are `basis` [I; Z]."""
 
-    stride = 2
+    stride = 4
 
     def __init__(self, data: Problem, length: int, slack: bool) -> None:
         from scipy.linalg import block_diag, solve_triangular
@@ -119,9 +119,10 @@ class _Filters:
             null.shape
         )
         cheapest = particular - directions @ triangle[:m, m:]
-        self.basis = np.concatenate([cheapest, np.linalg.norm(triangle[m:, m:]) * directions], axis=-1)
+        self.nominal = float(np.linalg.norm(triangle[m:, m:]))
+        self.basis = np.concatenate([cheapest, self.nominal * directions], axis=-1)
         self.tail = -np.hstack([data.A, data.B]) @ self.basis[-1] if slack else None
-        self.grid = np.linspace(0, np.pi, 4 * length + 1)
+        self.grid = np.linspace(0, np.pi, 8 * length + 1)
 
     def at(self, frequencies: NDArray, X: NDArray | None) -> NDArray:
         return _transform(self.basis if X is None else self.basis @ X, frequencies)

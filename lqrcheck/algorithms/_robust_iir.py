@@ -68,7 +68,7 @@ def robust_iir(
     taps = check.count("taps", taps, most=MAX_IIR_STATES // len(data.A) - 1)
     check_fractions(alpha=alpha, gamma=gamma, tolerance=tolerance)
     family = _Corrections(data, taps)
-    point, lower = minimise(family, data.eps, alpha=alpha, gamma=gamma, tolerance=tolerance)
+    point, lower = minimise(family, data, alpha=alpha, gamma=gamma, tolerance=tolerance)
     h2, gamma = family.nominal * float(np.hypot(1, np.linalg.norm(point.X[family.n :]))), gamma or point.gamma
     objective, Q = h2 / (1 - gamma), family.basis @ point.X
     return RobustIIR(

@@ -78,7 +78,11 @@ class Relaxation:
     alpha: float | None
 
     def solve(self, goal: Goal, gamma: float, scale: float, solver: dict) -> tuple[NDArray, Cut] | None:
-        """Return Z and the multipliers' cut. `scale` is a guess at the size of (t, Z)."""
+        """Return Z and the multipliers' cut.
+
+        `scale` is a guess at (1 + ‖Z‖²)^½. Where γ is optimised, `gamma` is a guess too: the program is
+        homogeneous, so it solves for (1 − `gamma`)(t, Z), which is of moderate size.
+        """
         n, (k, rows, _) = self.n, self.values.shape
         weighted = self.values / split(self.alpha or 0.5, n, rows - n)
         stacked = (_real_basis(n, rows - n) @ weighted).real.reshape(2 * k * rows, -1)
@@ -106,7 +110,6 @@ class Relaxation:
         given["map"].value = np.hstack([stacked[:, :n], left * (singular * lift)])
         if goal != "least gamma":
             given["weights"].value = np.append(1, lift)[:, None] / scale
-        if goal == "fixed gamma":
             given["gamma"].value = gamma
         if not run_solver(program.problem, **solver):
             return None
@@ -173,7 +176,7 @@ def _program(
     if goal == "least gamma":
         budget = cost = cp.Variable()
     else:
-        budget = t - 1 if goal == "optimal gamma" else cp.Parameter(name="gamma")
+        budget = t - 1 + cp.Parameter(name="gamma")
         weights = cp.Parameter((1 + size, 1), name="weights")
         cost = cp.sum_squares(cp.multiply(weights[1:], Z))
         if goal == "optimal gamma":

@@ -1,0 +1,75 @@
+"""From the rows of single trials to the curves of a figure, and on to its files."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lqrcheck.harness.files import write_atomically
+from lqrcheck.report.style import BAND_OPACITY
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Row = dict[str, Any]
+Task = tuple[Callable[..., list[Row]], tuple]
+"""A function and its arguments. It seeds itself from them, so that it may run anywhere."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`tasks(seed, quick)` yield rows, `summarise` turns those into the points that `draw` plots."""
+
+    tasks: Callable[[int, bool], list[Task]]
+    summarise: Callable[[list[Row]], list[Row]]
+    draw: Callable[[list[Row]], Figure]
+
+
+def grouped(rows: Iterable[Row], *keys: str) -> list[tuple[Row, list[Row]]]:
+    """The rows that share each value of the keys, in order of first appearance."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[key] for key in keys)].append(row)
+    return [(dict(zip(keys, values, strict=True)), group) for values, group in groups.items()]
+
+
+def column(rows: Iterable[Row], key: str, **wanted: Any) -> np.ndarray:
+    """One column of the rows that have the wanted values."""
+    return np.array([row[key] for row in rows if wanted.items() <= row.items()])
+
+
+def spread(values: np.ndarray, percent: int) -> Row:
+    """The median and a percentile on each side. All three are observed values, so infinity is harmless."""
+    points = np.percentile(values, [percent, 50, 100 - percent], method="inverted_cdf").tolist()
+    return dict(zip((f"percentile_{percent}", "median", f"percentile_{100 - percent}"), points, strict=True))
+
+
+def draw_spreads(ax: Axes, rows: list[Row], x: str, percent: int, looks: dict[str, dict[str, Any]]) -> None:
+    """Draw each method's median and band on a log scale. An infinite percentile runs off the top."""
+    names = (f"percentile_{percent}", "median", f"percentile_{100 - percent}")
+    values = np.array([column(rows, name, method=method) for method in looks for name in names])
+    finite = values[np.isfinite(values)]
+    bottom, top = finite.min() / 1.3, finite.max() * 1.5
+    for (method, look), (low, median, high) in zip(looks.items(), np.split(values, len(looks)), strict=True):
+        at = column(rows, x, method=method)
+        ax.plot(at, median, label=method, **look)
+        edges = np.minimum([low, high], 1e3 * top)
+        ax.fill_between(at, *edges, color=look["color"], alpha=BAND_OPACITY, linewidth=0)
+    ax.set(yscale="log", ylim=(bottom, top))
+
+
+def write_csv(path: Path, rows: list[Row]) -> Path:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    write_atomically(path, text.getvalue())
+    return path

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from lqrcheck.errors import InputError
-from lqrcheck.linalg import dlyap_many
 
 from . import _checks as check
 from ._batches import bounded, chunks, from_lanes, lanes, on_ladder, to_lanes, zeros
@@ -128,7 +127,7 @@ def policy_gradient(
 
     def oracle(K: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         L, cost = A + B @ K, S + K.mT @ R @ K
-        V = np.nan_to_num(dlyap_many(L, cost)) if use_value else np.zeros_like(L)
+        V = _value_baselines(L, cost) if use_value else np.zeros_like(L)
         F[..., :n], C[:, :n, :n], C[:, n:, :n] = L, cost, R @ K
         out, total = lanes(trials, *K_0.shape), lanes(trials)
         packed = to_lanes(F), to_lanes(C), to_lanes(V)
@@ -177,6 +176,23 @@ def derivative_free(
         return ((plus - minus) / (2 * sigma_eta * horizon))[:, None, None] * xi
 
     return _descend(oracle, K_0, iterations, step_size, rng, trials, max_norm)
+
+
+def _value_baselines(L: np.ndarray, cost: np.ndarray) -> np.ndarray:
+    """Sum Σ_k (Lᵏ)ᵀ cost Lᵏ for each trial by doubling, with zero where it diverges.
+
+    Unlike `dlyap_many`, this takes a cost for each trial and checks no accuracy. An error in a baseline
+    does not bias the gradient.
+    """
+    V = cost
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(30):
+            V, L = V + L.mT @ V @ L, L @ L
+            sizes = np.einsum("tij,tij->t", L, L)
+            settled = sizes < 1e-12
+            if (settled | ~np.isfinite(sizes)).all():
+                break
+    return np.where(settled[:, None, None], V, 0.0)
 
 
 def _descend(

@@ -107,6 +107,15 @@ def test_every_trial_descends(method, options):
     assert alg.cost_gap(A, B, S, R, gains).max() < alg.cost_gap(A, B, S, R, K_0) / 2
 
 
+def test_the_value_baseline_is_zero_while_the_gain_does_not_stabilise():
+    options = {"iterations": 1, "horizon": 5, "step_size": 1e-4}
+    simple, value = (
+        alg.policy_gradient(3 * A, B, S, R, K_0, baseline=baseline, rng=default_rng(0), **options)
+        for baseline in ("simple", "value")
+    )
+    assert value == pytest.approx(simple)
+
+
 def test_sgd_with_harmonic_steps_is_the_running_mean():
     def oracle(theta, rng):
         return theta - rng.standard_normal(theta.shape)

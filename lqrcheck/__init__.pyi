@@ -7,6 +7,7 @@ from .families import Draw as Draw
 from .families import Family as Family
 from .families import Input as Input
 from .families import inputs as inputs
+from .families import load_system as load_system
 from .harness.catalogue import select as select
 from .harness.claims import Claim as Claim
 from .harness.claims import Erratum as Erratum
@@ -16,6 +17,7 @@ from .harness.claims import rate as rate
 from .harness.claims import symbolic as symbolic
 from .harness.claims import whp as whp
 from .harness.formula import Formula as Formula
+from .harness.probing import probe as probe
 from .harness.relations import Relation as Relation
 from .harness.relations import eq as eq
 from .harness.relations import ge as ge
@@ -27,3 +29,4 @@ from .harness.runner import check as check
 from .harness.single import Evaluation as Evaluation
 from .harness.single import evaluate as evaluate
 from .harness.trace import assume as assume
+from .harness.trace import note as note

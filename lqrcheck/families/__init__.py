@@ -2,6 +2,8 @@
 
 from . import inputs
 from ._family import Family, Input
+from ._files import load_system
+from ._fitting import fit
 from ._genes import Draw
 from ._systems import EXAMPLES, cancelling_pairs, fixed, lqr, projector_loops
 
@@ -11,8 +13,10 @@ __all__ = [
     "Family",
     "Input",
     "cancelling_pairs",
+    "fit",
     "fixed",
     "inputs",
+    "load_system",
     "lqr",
     "projector_loops",
 ]

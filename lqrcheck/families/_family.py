@@ -38,6 +38,7 @@ class Input:
     shape: sizes or names of dimensions; `()` for a scalar.
     holds: the standing hypothesis, `holds(value, <other inputs by name>)`, named by `requirement`.
         Giving it says that *any* value that passes is a member, so witnesses may be rounded.
+    implied_by: an input whose own hypothesis implies this one, which is then not checked.
     searched: the range that the search covers, where a user's own value may lie outside it.
     default: a value, or a function of other inputs, for when a system file has none.
     """
@@ -50,6 +51,7 @@ class Input:
     integer: bool = False
     default: Any = None
     constant: bool = False
+    implied_by: str = ""
 
     @cached_property
     def takes(self) -> tuple[str, ...]:
@@ -125,21 +127,29 @@ class Family:
         pinned = {}
         for name, value in self.accept(values).items():
             old, new = self.inputs[name], _constant(name, value)
-            pinned[name] = replace(new, shape=old.shape, holds=old.holds, requirement=old.requirement)
+            pinned[name] = replace(old, make=new.make, searched=None, default=new.default, constant=True)
         return self.extend(**pinned)
 
     def accept(self, values: Mapping[str, Any]) -> Values:
         """The values that this family knows, in the declared types, with the dimensions that they imply."""
-        known = {name: values[name] for name in self.inputs if name in values}
+        known = {
+            name: _coerce(name, values[name], spec) for name, spec in self.inputs.items() if name in values
+        }
         origin = dict.fromkeys(known, "the given value")
-        for name, value in list(known.items()):
-            known[name] = value = _coerce(name, value, self.inputs[name])
-            for size, actual in zip(self.inputs[name].shape or (), np.shape(value), strict=False):
+        for name in list(known):
+            shape = self.inputs[name].shape or ()
+            if len(shape) == 2 and known[name].ndim == 1:  # a flat list is a column, unless it must be a row
+                rows, columns = (known.get(size) if isinstance(size, str) else size for size in shape)
+                row = rows == 1 or (rows != len(known[name]) and columns == len(known[name]))
+                known[name] = known[name][None] if row else known[name][:, None]
+            for size, actual in zip(shape, np.shape(known[name]), strict=False):
                 expected = known.setdefault(size, actual) if isinstance(size, str) else size
                 if expected != actual:
-                    shape = " × ".join(map(str, self.inputs[name].shape or ()))
-                    why = f", and {origin[size]} sets {size} = {expected}" if isinstance(size, str) else ""
-                    raise InputError(f"{name} has shape {np.shape(value)}, but it must be {shape}{why}.")
+                    why = f" with {size} = {expected} (from {origin[size]})" if isinstance(size, str) else ""
+                    raise InputError(
+                        f"{name} is {_by(np.shape(known[name]))}, but it must be {_by(shape)}{why}: "
+                        "resize or transpose it."
+                    )
                 origin.setdefault(str(size), name)
         return known
 
@@ -198,7 +208,7 @@ class Family:
         """Each standing hypothesis on `values`: its name, and whether it holds."""
         for name, value in values.items():
             spec = self.inputs[name]
-            if spec.holds and spec.requirement:
+            if spec.holds and spec.requirement and spec.implied_by not in values:
                 yield f"{name} {spec.requirement}", spec.holds(value, *[values[k] for k in spec.checks])
 
     def covers(self, values: Values) -> bool:
@@ -226,11 +236,13 @@ def _coerce(name: str, value: Any, spec: Input) -> Any:
         return int(array.item()) if spec.integer else array.item()
     if array.size == 1 or (len(spec.shape) == 1 and array.size in array.shape):
         return array.reshape((-1,) + (1,) * (len(spec.shape) - 1))
-    if array.ndim != len(spec.shape):
-        raise InputError(
-            f"{name} must be a {' × '.join(map(str, spec.shape))} array: give it as a list of rows."
-        )
+    if array.ndim not in (1, len(spec.shape)) or not array.size:
+        raise InputError(f"{name} must be {_by(spec.shape)}: give it as a list of rows.")
     return array
+
+
+def _by(shape: tuple[str | int, ...]) -> str:
+    return " × ".join(map(str, shape))
 
 
 def _enclose(value: Any, spec: Input) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..linalg import MAX_DIMENSION, is_stable, lqr_gain, norm
+from ..errors import InputError, NoSolutionError
+from ..linalg import MAX_DIMENSION, is_stable, lqr_gain, midpoint, norm
 from . import inputs
 from ._family import Family, Input
 from ._genes import Draw
@@ -47,6 +47,18 @@ def _dynamics(draw: Draw) -> np.ndarray:
     if draw.choice("structure", ("closed", "closed", "open")) == "closed":
         return draw["_loop"] - draw["B"] @ draw["_gain"]
     return draw["_open"]
+
+
+def stabilisable(B: np.ndarray, A: np.ndarray) -> bool:
+    """Whether some gain stabilises (A, B)."""
+    if is_stable(A):
+        return True
+    try:
+        size = 2.0 ** np.frexp(abs(midpoint(B)).max())[1]  # a power of two is exact in balls
+        lqr_gain(A, B / size, np.eye(len(A)), np.eye(B.shape[1]))
+    except NoSolutionError:
+        return False
+    return True
 
 
 def _stabilising(draw: Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -93,6 +105,7 @@ def lqr(
     def cost(size: str) -> Input:
         return inputs.psd(size, scale=span(1e-14, 1e8), condition=scale or 1e8, definite=True)
 
+    reach = inputs.matrix("n", "d", scale=span(1e-8, 1e6))
     push = inputs.matrix("d", "n", scale=span(1e-8, 1e2))
     gain = Input(_stabilising, ("d", "n"), lambda K, A, B: is_stable(A + B @ K), "stabilises (A, B)")
     noise = inputs.positive(*span(1e-4, 1e4), default=1.0)
@@ -102,7 +115,7 @@ def lqr(
         n=_dimension("n", n),
         d=_dimension("d", d),
         A=Input(_dynamics, ("n", "n"), lambda A: True),
-        B=inputs.matrix("n", "d", scale=span(1e-8, 1e6)),
+        B=replace(reach, holds=stabilisable, requirement="can stabilise A", implied_by="K"),
         S=cost("n"),
         R=cost("d"),
         K=replace(gain, default=lqr_gain),

@@ -89,6 +89,10 @@ class Claim:
         return inspect.getdoc(self.function) or ""
 
     @property
+    def title(self) -> str:
+        return self.statement.partition("\n")[0]
+
+    @property
     def expected(self) -> str:
         return "refuted" if self.erratum else "proved" if self.kind == "symbolic" else "supported"
 

@@ -46,14 +46,12 @@ def replay(claim: Claim, values: Values) -> Tally:
             if outcome.ratio > 1 + 1e-9:
                 tally.doubt = (reason, problem, finding(outcome, values, {}))
             outcome.violated = False
-    tally.statuses[outcome.status] = tally.sampled[outcome.status] = 1
-    tally.hypotheses.update({h.name: int(not h.holds) for h in outcome.trace.hypotheses})
+    tally.count(outcome)
+    tally.sampled = tally.statuses
     if outcome.link:
         tally.best = finding(outcome, values, {})
     elif outcome.status == "undefined":
         tally.undefined = (outcome.problem, values)
-    elif outcome.status == "outside":
-        tally.hypotheses[outcome.problem] = 1
     return tally
 
 
@@ -94,6 +92,7 @@ def decide(claim: Claim, settings: Settings) -> Plan[Result]:
     evidence: dict[str, Any] = {
         "examples": _total(tallies, "statuses")["ok"],
         "hypotheses": _total(tallies, "hypotheses"),
+        "notes": _total(tallies, "notes"),
     }
     if findings:
         evidence |= _shown(findings[-1])
@@ -141,6 +140,8 @@ def _without_violation(claim: Claim, settings: Settings, tallies: list[Tally]) -
         message = (
             f"Only {statuses['ok']} of {statuses.total()} instances met the hypotheses; {needed:g} must."
         )
+        for name, count in (_total(tallies, "hypotheses") + _total(tallies, "outside")).most_common(1):
+            message += f" {name!r} excluded {count}."
         rare = statuses["ok"] < statuses.total() / 10 or claim.single
         return "vacuous" if rare else "underpowered", {"message": message}
     skipped = statuses["undefined"] + statuses["numerical"]

@@ -86,6 +86,7 @@ def relate(claim: Claim, arguments: Values, trace: Trace) -> list[Link]:
             f"The claim at {where(claim)} returned {type(returned).__name__}, not a relation. "
             "Return lq.le(measured, bound), lq.ge, lq.eq or lq.psd_le."
         )
+    trace.links += links
     return links
 
 

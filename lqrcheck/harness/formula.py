@@ -70,8 +70,14 @@ class Formula:
         except KeyError as missing:
             raise InputError(f"The formula {self.expr} needs a value for {missing}.") from None
         if trace := ACTIVE.get():
-            trace.formulas.append((self, value))
+            trace.formulas.append((self, (numbers, one)))
         return value
+
+    def branches(self, numbers: dict[str, Any], one: Any) -> list[Any]:
+        """The value, then each quantity that a maximum, a minimum or a rounding could hide."""
+        hiding = self.expr.atoms(sympy.Max, sympy.Min, sympy.ceiling, sympy.floor)
+        hidden = sorted((part for node in hiding for part in node.args), key=sympy.default_sort_key)
+        return [_compile(part)(numbers, one) for part in (self.expr, *hidden)]
 
     @property
     def latex(self) -> str:

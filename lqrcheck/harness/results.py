@@ -39,6 +39,7 @@ class Result:
     witness_file: str | None = None
     worst: dict[str, Any] | None = None
     hypotheses: dict[str, int] = field(default_factory=dict)
+    notes: dict[str, int] = field(default_factory=dict)
     by_dimension: dict[str, float] = field(default_factory=dict)
     curves: list[dict[str, Any]] = field(default_factory=list)
     statement: str = ""

@@ -3,11 +3,12 @@
 import importlib
 import shlex
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..errors import LqrcheckError, NumericalError
+from ..errors import InputError, LqrcheckError, NumericalError
+from ..families import fit, load_system
 from .budgets import Settings, budget_named
 from .catalogue import address, select
 from .claims import Claim
@@ -46,17 +47,31 @@ def plan(claim: Claim, settings: Settings) -> Plan[Result]:
     return result
 
 
-def drive(
-    plans: Iterable[Plan[Any]],
-    *,
-    jobs: int | None = 1,
-    scheduler: str | None = None,
-    resume: Path | None = None,
-) -> Iterator[tuple[int, Any]]:
-    """Yield (index, value) as each plan ends."""
+@contextmanager
+def running(
+    *, jobs: int | None = 1, scheduler: str | None = None, resume: Path | None = None
+) -> Iterator[Scheduler]:
+    """A scheduler with its pool open."""
     journal = Journal(Path(resume)) if resume else None
     with closing(open_pool(jobs, scheduler)) as pool:
-        yield from Scheduler(pool, journal).run(plans)
+        yield Scheduler(pool, journal)
+
+
+def drive(plans: Iterable[Plan[Any]], **where: Any) -> Iterator[tuple[int, Any]]:
+    """Yield (index, value) as each plan ends. The keywords are those of `running`."""
+    with running(**where) as scheduler:
+        yield from scheduler.run(plans)
+
+
+def on_system(claims: list[Claim], system: Any) -> list[Claim]:
+    """The claims that read any of the values of `system`, with those held fixed. None changes nothing."""
+    if system is None:
+        return claims
+    values = load_system(system)
+    fitted = [(claim, fit(values, claim.family)) for claim in claims]
+    if pinned := [claim.pin(given) for claim, given in fitted if given.keys() & set(claim.names)]:
+        return pinned
+    raise InputError(f"No selected claim reads any of {', '.join(values)}.")
 
 
 def check(
@@ -65,14 +80,17 @@ def check(
     seed: int = 0,
     jobs: int | None = 1,
     fresh: bool = False,
+    system: Any = None,
     scheduler: str | None = None,
     resume: Path | None = None,
 ) -> list[Result]:
     """The results for claims, ids, statements or Python files. With no target, for the whole catalogue.
 
+    system: hold these values fixed, and search over the rest. See `lq.load_system` for its forms.
+
     It writes no witness files: each witness is in its result.
     """
     settings = Settings(budget_named(budget), seed, fresh)
-    plans = [plan(claim, settings) for claim in select(targets)]
+    plans = [plan(claim, settings) for claim in on_system(select(targets), system)]
     finished = dict(drive(plans, jobs=jobs, scheduler=scheduler, resume=resume))
     return [finished[index] for index in range(len(plans))]

@@ -50,10 +50,21 @@ class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     sampled: Counter[str] = field(default_factory=Counter)  # statuses before climbing biases them
     hypotheses: Counter[str] = field(default_factory=Counter)
+    outside: Counter[str] = field(default_factory=Counter)  # standing hypotheses that were missed
+    notes: Counter[str] = field(default_factory=Counter)
     best: Finding | None = None
     doubt: tuple[str, str, Finding] | None = None  # a candidate that balls could not settle: reason, why
     undefined: tuple[str, Values] | None = None
     rechecked: Counter[str] = field(default_factory=Counter)  # how undefined instances fared in balls
+
+    def count(self, outcome: Outcome) -> None:
+        self.statuses[outcome.status] += 1
+        for hypothesis in outcome.trace.hypotheses:
+            self.hypotheses[hypothesis.name] += not hypothesis.holds
+        if outcome.status == "outside":
+            self.outside[outcome.problem] += 1
+        elif outcome.trace.notes and outcome.link:
+            self.notes.update(outcome.trace.notes)
 
 
 @contextmanager
@@ -121,9 +132,7 @@ class _Search:
         except Exception as error:
             raise ClaimError(f"The family failed. {describe(claim, error)}") from error
         outcome = glance(claim, values)
-        tally.statuses[outcome.status] += 1
-        for hypothesis in outcome.trace.hypotheses:
-            tally.hypotheses[hypothesis.name] += not hypothesis.holds
+        tally.count(outcome)
         if outcome.status == "excluded":
             miss = outcome.trace.hypotheses[-1].ratio or math.inf
             distance = math.log(miss) if 0 < miss < 1e300 else 700

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError, LqrcheckError
+from ..families import fit, load_system
 from ..families._family import Values
 from . import intervals, limit, whp
 from .budgets import Budget, budget_named
@@ -161,7 +162,7 @@ def evaluating(
         link, result.violated, result.assumptions = link_at(claim, values)
         result.sign, result.measured, result.bound = link.sign, float(link.measured), float(link.bound)
         return result
-    given = claim.family.accept(values)
+    given = fit(values, claim.family)
     with searching():
         whole = claim.family.complete(given, claim.wanted)
     result.instance = whole
@@ -176,14 +177,14 @@ def evaluating(
 
 def evaluate(
     target: str | Path | Claim,
-    values: Mapping[str, Any],
+    system: Any,
     *,
     trials: int | None = None,
     seed: int = 0,
     budget: str = "default",
     jobs: int | None = 1,
 ) -> Evaluation:
-    """Evaluate one claim on the instance `values`. For a limit or a rate, `values["size"]` picks one size."""
-    plan = evaluating(select_one(target), values, trials=trials, seed=seed, budget=budget)
+    """Evaluate one claim on a system, in any form that `lq.load_system` reads. Its `size` picks one size."""
+    plan = evaluating(select_one(target), load_system(system), trials=trials, seed=seed, budget=budget)
     [(_, result)] = drive([plan], jobs=jobs)
     return result

@@ -88,11 +88,15 @@ def _broken(link: Link) -> bool:
     return bool(slack.is_nonzero if link.sign == "=" else slack.is_negative)
 
 
+def point_at(claim: Claim, values: Mapping[str, Any]) -> dict[str, Any]:
+    if missing := [name for name in claim.domain if not isinstance(values.get(name), int | float)]:
+        raise InputError(f"{missing[0]} must be given as a number: use --set {missing[0]}=VALUE.")
+    return {name: sympy.Rational(repr(float(values[name]))) for name in claim.domain}
+
+
 def link_at(claim: Claim, values: Mapping[str, Any]) -> tuple[Link, bool, dict[str, bool]]:
     """At one point: a broken link or else the first, whether it refutes, and which ranges hold."""
-    if missing := [name for name in claim.domain if name not in values]:
-        raise InputError(f"{missing[0]} is missing: use --set {missing[0]}=VALUE.")
-    point = {name: sympy.Rational(repr(float(values[name]))) for name in claim.domain}
+    point = point_at(claim, values)
     ranges = {name: _interval(ends, point) for name, ends in claim.domain.items()}
     holds = {f"{name} in range": bool(low < point[name] < high) for name, (low, high) in ranges.items()}
     link = max(links_at(claim, point), key=_broken)

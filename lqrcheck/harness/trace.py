@@ -30,7 +30,9 @@ class Trace:
     enforce: bool = True
     dropped: frozenset[str] = frozenset()
     hypotheses: list[Hypothesis] = field(default_factory=list)
-    formulas: list[tuple[Any, Any]] = field(default_factory=list)
+    formulas: list[tuple[Any, Any]] = field(default_factory=list)  # each with the numbers that it was given
+    links: list[Link] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 ACTIVE: ContextVar[Trace | None] = ContextVar("trace", default=None)
@@ -63,3 +65,9 @@ def assume(condition: Any, name: str) -> None:
     trace.hypotheses.append(hypothesis)
     if trace.enforce and not hypothesis.holds:
         raise Excluded(f"The hypothesis {name!r} does not hold.")
+
+
+def note(text: str) -> None:
+    """Count this instance under `text` in the result of a deterministic claim: which case it fell in, say."""
+    if trace := ACTIVE.get():
+        trace.notes.append(text)

@@ -13,6 +13,9 @@ from .claims import Claim
 from .files import write_atomically
 from .results import Result, plain
 
+#: Beside a file of claims, or for a catalogue in the working folder.
+FOLDER = Path(".lqrcheck", "witnesses")
+
 
 def as_system(claim: Claim, values: Values) -> dict[str, Any]:
     """A stored instance as a system file. Derived inputs are shown apart, since a replay rebuilds them."""

@@ -1,0 +1,40 @@
+"""The table of verdicts."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..harness.results import Result
+from . import text
+
+#: With this few results, each is shown with its evidence. Otherwise only the surprises are.
+_FEW = 3
+
+
+def print_table(results: Sequence[Result]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for title in ("claim", "kind", "verdict", "tightness"):
+        table.add_column(title, overflow="fold")
+    table.add_column("instances", justify="right")
+    table.add_column("")
+    for result in results:
+        colour = "bold red" if not result.ok else "yellow" if result.verdict == "refuted" else "green"
+        verdict = Text(text.verdict(result), colour)
+        count = "–" if result.kind == "symbolic" else str(result.examples)
+        surprise = "" if result.ok else f"expected {result.expected}"
+        table.add_row(Text(result.id), result.kind, verdict, Text(text.tightness(result)), count, surprise)
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def print_results(results: Sequence[Result]) -> None:
+    print_table(results)
+    for result in results:
+        if not result.ok or len(results) <= _FEW:
+            print("", *text.details(result), sep="\n")
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(r.verdict for r in results).items())
+    surprises = sum(not result.ok for result in results)
+    print(f"\n{counts or 'Nothing finished'}; {f'{surprises} not' if surprises else 'all'} as expected.")

@@ -102,7 +102,7 @@ def test_derivative_free_is_the_printed_algorithm_with_shared_noise():
 )
 def test_every_trial_descends(method, options):
     gains = method(
-        A, B, S, R, K_0, iterations=600, horizon=20, step_size=3e-4, rng=default_rng(0), trials=19, **options
+        A, B, S, R, K_0, iterations=4000, horizon=20, step_size=3e-5, rng=default_rng(0), trials=19, **options
     )
     assert alg.cost_gap(A, B, S, R, gains).max() < alg.cost_gap(A, B, S, R, K_0) / 2
 

@@ -1,0 +1,220 @@
+"""The exact asymptotic risks behind Theorems 6.2.4 and 6.2.5: nominal control and REINFORCE.
+
+The cost is J(K) = E Σ_{t≤T} ‖x_t‖², with range(A) ⊆ range(B), so that K⋆ = -B†A cancels the state.
+Exploration adds N(0, σ_η²I) to the input, which makes the noise covariance W = σ_w²I + σ_η²BBᵀ.
+"""
+
+from typing import Any, Literal
+
+import numpy as np
+import sympy
+
+import lqrcheck as lq
+from lqrcheck.algorithms import finite_horizon_gap, nominal_policy, reinforce
+from lqrcheck.linalg import inv, is_stable, norm, pinv, sigma_min, singular_values, spectral_radius
+
+Baseline = Literal["simple", "value", "advantage"]
+BASELINES: tuple[Baseline, ...] = ("simple", "value", "advantage")
+
+_T, _d, _sigma_w, _sigma_eta = sympy.symbols("T d sigma_w sigma_eta", positive=True)
+_inverse, _gain, _b, _b_min, _w, _c = sympy.symbols("inverse gain b b_min w c", positive=True)
+_trace_W, _trace_W2, _trace_b2 = sympy.symbols("trace_W trace_W2 trace_b2", positive=True)
+
+NOMINAL_LIMIT = lq.Formula(_sigma_w**4 * (_T - 1) * _d * (_inverse + _gain**2 / (_T * _sigma_eta**2)))
+
+# c = Σ_t E[η_t² Ψ_t²]/σ_η⁴ at K⋆, along an eigenvector of BᵀB with eigenvalue b.
+_CENTRED = (_T - 1) * (_T * _trace_W2 / _sigma_eta**2 + 8 * _b * (_sigma_w**2 + _sigma_eta**2 * _b))
+SIMPLE_NOISE = lq.Formula(
+    _CENTRED + _T * (_T - 1) * _trace_W * ((2 * _T - 1) * _trace_W / (6 * _sigma_eta**2) + 2 * _b)
+)
+VALUE_NOISE = lq.Formula(_CENTRED)
+ADVANTAGE_NOISE = lq.Formula((_T - 1) * _sigma_eta**2 * (2 * _trace_b2 + 8 * _b**2))
+NOISES = {"simple": SIMPLE_NOISE, "value": VALUE_NOISE, "advantage": ADVANTAGE_NOISE}
+
+# What one entry of K adds to the risk, in the eigenvectors of W (eigenvalue w) and of BᵀB.
+ENTRY_RISK = lq.Formula(_w * _b * _c / ((2 * _w * _b - _sigma_w**2 * _b_min) * 4 * (_T - 1) * _b_min))
+
+
+def optimal_gain(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """Return K⋆ = -B†A."""
+    return -pinv(B) @ A
+
+
+def exploration_covariance(B: np.ndarray, sigma_w: Any, sigma_eta: Any) -> np.ndarray:
+    """Return W = σ_w²I + σ_η²BBᵀ."""
+    return sigma_w**2 * np.eye(len(B)) + sigma_eta**2 * (B @ B.T)
+
+
+def assume_cancellable(A: np.ndarray, B: np.ndarray, T: int) -> None:
+    """State the hypotheses that Theorems 6.2.4 and 6.2.5 share. Range inclusion is to nine digits."""
+    lq.assume(is_stable(A), "A is stable")
+    lq.assume(lq.lt(0, sigma_min(B) * int(B.shape[1] <= len(B))), "B has full column rank")
+    lq.assume(lq.le(norm(A + B @ optimal_gain(A, B), "fro"), 1e-9 * norm(A, "fro")), "range(A) ⊆ range(B)")
+    lq.assume(lq.le(2, T), "T ≥ 2")
+
+
+def summed_covariances(A: np.ndarray, W: np.ndarray, steps: int) -> np.ndarray:
+    """Return P_1 + ... + P_steps, where P_0 = 0 and P_{t+1} = AP_tAᵀ + W, by doubling."""
+    power, P, total, done = np.eye(len(A)), 0 * W, 0 * W, 0
+    for bit in f"{steps:b}":
+        total = total + done * P + power @ total @ power.T
+        power, P, done = power @ power, P + power @ P @ power.T, 2 * done
+        if bit == "1":
+            power, P, done = A @ power, A @ P @ A.T + W, done + 1
+            total = total + P
+    return total
+
+
+def nominal_limit(A: np.ndarray, B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any) -> Any:
+    """Return the limit of N·E[J(K̂) - J⋆] for Algorithm 6."""
+    inverse = np.trace(inv(summed_covariances(A, exploration_covariance(B, sigma_w, sigma_eta), T - 1)))
+    gain = norm(optimal_gain(A, B), "fro")
+    return NOMINAL_LIMIT(inverse=inverse, gain=gain, T=T, d=B.shape[1], sigma_w=sigma_w, sigma_eta=sigma_eta)
+
+
+def gradient_noise(
+    B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any, baseline: Baseline
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the eigenvalues w of W and b of BᵀB, and c: at K⋆, entry (j, i) of g has variance c_j w_i."""
+    b = singular_values(B) ** 2
+    w = sigma_w**2 + sigma_eta**2 * np.concatenate([b, np.zeros(len(B) - len(b))])
+    traces = {"trace_W": w.sum(), "trace_W2": w @ w, "trace_b2": b @ b}
+    return w, b, NOISES[baseline](b=b, T=T, sigma_w=sigma_w, sigma_eta=sigma_eta, **traces)
+
+
+def reinforce_limit(B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any, baseline: Baseline) -> Any:
+    """Return the limit of N·E[J(K̂) - J⋆] for Algorithm 7 with the step sizes of Theorem 6.2.5."""
+    w, b, c = gradient_noise(B, T, sigma_w, sigma_eta, baseline)
+    return ENTRY_RISK(w=w[:, None], b=b, c=c, b_min=b[-1], T=T, sigma_w=sigma_w).sum()
+
+
+def _inputs(draw: lq.Draw, n: int, d: int) -> np.ndarray:
+    tilt = draw.entries("tilt", n, d)
+    return draw.real("size", 0.9, 1.2) * (np.eye(n, d) + 0.2 * tilt / norm(tilt))
+
+
+def _mixing(draw: lq.Draw, n: int, d: int) -> np.ndarray:
+    M = draw.entries("entries", d, n) + 3 * np.eye(d, n, k=1)
+    return draw.real("norm", 0.2, 0.4) * M / norm(M)
+
+
+MILD_PAIRS = lq.Family(
+    "pairs A = BM that converge quickly: n in (2, 3), T in (2, 4), ‖M‖ ≤ 0.4, cond(B) ≤ 1.5",
+    n=(2, 3),
+    d=(1, 2),
+    T=(2, 4),
+    B=lq.Input(_inputs, ("n", "d"), lambda B: True),
+    M=lq.Input(_mixing, ("d", "n"), lambda M: True),
+    A=lq.Input(lambda B, M: B @ M, ("n", "n")),
+    sigma_w=lq.inputs.positive(0.6, 0.8, default=1.0),
+    sigma_eta=lq.inputs.positive(0.45, 0.6, default=1.0),
+)
+_NOMINAL_PAIRS = MILD_PAIRS.extend(
+    regularization=lambda sigma_w, sigma_eta: min(sigma_w, sigma_eta) ** 2,
+    varrho=lambda A: (1 + spectral_radius(A)) / 2,
+    zeta=lambda A: 1 + norm(A),
+    psi=lambda B: 2 * norm(B),
+    gamma=lambda B: sigma_min(B) / 2,
+)
+# A looser projection has the same limit, but the first steps then go far astray and are slowly forgotten.
+_PROJECTED_PAIRS = MILD_PAIRS.extend(zeta=lambda A, B: norm(optimal_gain(A, B)) + 0.2 / norm(B))
+
+
+def _scaled_gaps(A: Any, B: Any, gains: np.ndarray, T: int, sigma_w: float, sizes: np.ndarray) -> np.ndarray:
+    n, d = B.shape
+    return sizes * finite_horizon_gap(A, B, np.eye(n), np.zeros((d, d)), gains, horizon=T, sigma_w=sigma_w)
+
+
+def nominal_risk(
+    A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float,
+    regularization: float, varrho: float, zeta: float, psi: float, gamma: float,
+    sizes: np.ndarray, trials: int, rng: np.random.Generator,
+) -> np.ndarray:  # fmt: skip
+    """Run Algorithm 6, and return N(J(K̂) - J⋆) for each trial and each number N of rollouts."""
+    gains = nominal_policy(
+        A, B, rollouts=sizes, horizon=T, trials=trials, rng=rng, sigma_w=sigma_w, sigma_eta=sigma_eta,
+        regularization=regularization, max_radius=varrho, max_norm_A=zeta, max_norm_B=psi, min_singular_B=gamma,
+    )  # fmt: skip
+    return _scaled_gaps(A, B, gains, T, sigma_w, sizes)
+
+
+@lq.limit(
+    _NOMINAL_PAIRS,
+    sizes=[250, 1000, 4000],
+    measure=nominal_risk,
+    id="thm-6.2.4/exact",
+    source="Tu (2019), Theorem 6.2.4",
+    latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = \sigma_w^4 (T-1) d \left("
+    r"\mathrm{tr}((\sum_{t=1}^{T-1} P_t)^{-1}) + \frac{\|K_\star\|_F^2}{T\sigma_\eta^2}\right)",
+    uses=["lem-6.2.12", "lem-6.2.14", "lem-6.2.19", "thm-6.2.4/step-derivative"],
+)
+def nominal_exact(
+    measured: Any, A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float,
+    regularization: float, varrho: float, zeta: float, psi: float, gamma: float,
+) -> lq.Relation:  # fmt: skip
+    """Asymptotic risk of nominal control: the exact limit.
+
+    In the setting of Theorem 6.2.4 and at any horizon T ≥ 2, N·E[J(K̂) − J⋆] tends to
+    σ_w⁴(T − 1)d [tr((P_1 + … + P_{T−1})⁻¹) + ‖K⋆‖_F²/(Tσ_η²)], where P_0 = 0 and
+    P_{t+1} = AP_tAᵀ + σ_w²I + σ_η²BBᵀ.
+    """
+    assume_cancellable(A, B, T)
+    lq.assume(lq.lt(spectral_radius(A), varrho), "ϱ > ρ(A)")
+    lq.assume(lq.lt(varrho, 1), "ϱ < 1")
+    lq.assume(lq.lt(norm(A), zeta), "ζ > ‖A‖")
+    lq.assume(lq.lt(norm(B), psi), "ψ > ‖B‖")
+    lq.assume(lq.lt(0, gamma), "γ > 0")
+    lq.assume(lq.lt(gamma, sigma_min(B)), "γ < σ_d(B)")
+    lq.assume(lq.le(0, regularization), "λ ≥ 0")
+    return lq.eq(measured, nominal_limit(A, B, T, sigma_w, sigma_eta))
+
+
+def _reinforce_exact(baseline: Baseline, sizes: list[int], noise: str) -> lq.Claim:
+    def risk(
+        A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float, zeta: float,
+        sizes: np.ndarray, trials: int, rng: np.random.Generator,
+    ) -> np.ndarray:  # fmt: skip
+        gains = reinforce(
+            A, B, rollouts=sizes, horizon=T, baseline=baseline, max_norm=zeta,
+            trials=trials, rng=rng, sigma_w=sigma_w, sigma_eta=sigma_eta,
+        )  # fmt: skip
+        return _scaled_gaps(A, B, gains, T, sigma_w, sizes)
+
+    def exact(
+        measured: Any, A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float, zeta: float
+    ) -> lq.Relation:
+        assume_cancellable(A, B, T)
+        lq.assume(lq.lt(norm(optimal_gain(A, B)), zeta), "ζ > ‖K⋆‖")
+        return lq.eq(measured, reinforce_limit(B, T, sigma_w, sigma_eta, baseline))
+
+    risk.__qualname__ = f"reinforce_risk_{baseline}"  # the name of its random streams
+    exact.__doc__ = f"""Asymptotic risk of REINFORCE, {baseline} baseline: the exact limit.
+
+    In the setting of Theorem 6.2.5, let w_i be the eigenvalues of W = σ_w²I + σ_η²BBᵀ, let b_j be those
+    of BᵀB, and let b be the least b_j. At any horizon T ≥ 2, N·E[J(K̂) − J⋆] tends to
+    Σ_ij w_i b_j c_j/(2w_i b_j − σ_w²b), divided by 4(T − 1)b, where
+    c_j = {noise}.
+    """
+    return lq.limit(
+        _PROJECTED_PAIRS,
+        sizes=sizes,
+        measure=risk,
+        id=f"thm-6.2.5/exact-{baseline}",
+        source="Tu (2019), Theorem 6.2.5",
+        latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = "
+        r"\frac{1}{4(T-1)b}\sum_{i,j} \frac{w_i b_j c_j}{2 w_i b_j - \sigma_w^2 b}",
+        reading="The value and advantage functions are those of the policy with its exploration noise, as "
+        "in the proof, and the projection is in operator norm.",
+        uses=["lem-6.2.15", "lem-6.2.16", "thm-6.2.5/step-convexity"],
+    )(exact)
+
+
+REINFORCE_EXACT = [
+    _reinforce_exact(
+        "simple",
+        [5000, 20_000],
+        "Σ_{k<T} [((k tr W)² + 2k tr W²)/σ_η² + b_j(4k tr W + 8σ_w² + 8σ_η²b_j)]",
+    ),
+    _reinforce_exact("value", [2500, 10_000], "Σ_{k<T} [2k tr W²/σ_η² + 8b_j(σ_w² + σ_η²b_j)]"),
+    _reinforce_exact("advantage", [1000, 4000], "(T − 1)σ_η²(2Σ_l b_l² + 8b_j²)"),
+]

@@ -117,7 +117,7 @@ class _Exchange:
                 return False
             if self.gamma is None:
                 self.guess = max(0, 1 - float(np.hypot(1, np.linalg.norm(Z))) / self.lower)
-                self.margin = tolerance * (1 - self.guess) / max(self.guess, 0.5)
+                self.margin = tolerance * (1 - self.guess) / max(self.guess, 0.05)
             else:
                 loss = cut.least_cost(aim) / cut.least_cost(self.gamma) - 1
                 self.margin *= min(1, tolerance / max(2 * loss, 1e-300))
@@ -148,7 +148,7 @@ class _Exchange:
         if self.frequencies.size:
             held = gains(weights * responses.at(self.frequencies, X))
             new = peaks[heights > held.max() * (1 + self.margin / 4)]
-            self.frequencies = self.frequencies[held >= 0.9 * held.max()]
+            self.frequencies = self.frequencies[held >= 0.95 * held.max()]
         else:  # Begin with the band around the highest peak, which the optimum will flatten.
             top, level = peaks[heights.argmax()], 0.7 * min(0.7 * profile.max(), self.gamma or 0.5)
             band = responses.grid[profile > level]

@@ -15,11 +15,11 @@ from ._controller import Controller
 from ._robust_exchange import gains, minimise
 from ._robust_problem import Problem, check_fractions, problem
 
-MAX_FIR_LENGTH = 512
+MAX_FIR_LENGTH = 256
 """The longest filter."""
 
-MAX_FIR_SIZE = 3072
-"""The largest product of the filter's length and n + d."""
+MAX_FIR_SIZE = 25_000
+"""The largest value of L n d (n + d), which sets the size of the constraint at one frequency."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,9 @@ def robust_fir(
     neither that nor solved.
     """
     data = problem(A_hat, B_hat, S, R, eps_A, eps_B)
-    length = check.count("length", length, most=min(MAX_FIR_LENGTH, MAX_FIR_SIZE // len(data.eps)))
+    length = check.count(
+        "length", length, most=min(MAX_FIR_LENGTH, MAX_FIR_SIZE // (data.B.size * len(data.eps)))
+    )
     check_fractions(alpha=alpha, gamma=gamma, tolerance=tolerance)
     filters = _Filters(data, length, slack)
     point, lower = minimise(filters, data, alpha=alpha, gamma=gamma, tolerance=tolerance)

@@ -84,8 +84,12 @@ def robust_common_lyapunov(
                 points.append(found)
             return np.log(found.objective) if found else 1e3 - position
 
-        nearest = np.log(min(relaxation.nominal_gamma, 1) / 200)
-        minimize_scalar(objective, bounds=(nearest, -0.1), method="bounded", options={"xatol": 0.1})
+        # The objective need not be unimodal: on a stable system, K → 0 makes a second minimum as γ → 0.
+        scan = np.linspace(np.log(min(relaxation.nominal_gamma, 1) / 200), 0, 8)
+        lowest = int(np.argmin([objective(position) for position in scan[1:-1]]))
+        minimize_scalar(
+            objective, bounds=scan[[lowest, lowest + 2]], method="bounded", options={"xatol": 0.1}
+        )
         if points:
             return min(points, key=lambda point: point.objective)
     raise NumericalError(

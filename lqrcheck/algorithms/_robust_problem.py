@@ -14,7 +14,7 @@ from lqrcheck.linalg import dlyap, hinf_norm, is_ball, is_stable
 
 from . import _checks as check
 
-MAX_SYNTHESIS_DIMENSION = 40
+MAX_SYNTHESIS_DIMENSION = 24
 """The largest n + d in a semidefinite program, whose cost grows as the sixth power."""
 
 

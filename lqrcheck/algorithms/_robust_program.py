@@ -96,7 +96,9 @@ class Relaxation:
         seen = singular > 1e-13 * singular[0]
         lift = seen / np.hypot(singular * seen, 1 / scale if goal != "least gamma" else ~seen)
 
-        program = _program(
+        # A compiled program pays off only while it is small. A large one would fill the cache.
+        large = len(stacked) * size * n > 100_000
+        program = (_program.__wrapped__ if large else _program)(
             n,
             rows - n,
             k,
@@ -107,11 +109,13 @@ class Relaxation:
             (solver["solver"], threading.get_ident()),
         )
         given = program.problem.param_dict
-        given["map"].value = np.hstack([stacked[:, :n], left * (singular * lift)])
+        reduced = np.hstack([stacked[:, :n], left * (singular * lift)])
+        for i, start in enumerate(range(0, len(reduced), 2 * rows)):
+            given[f"map{i}"].value = reduced[start : start + 2 * rows]
         if goal != "least gamma":
             given["weights"].value = np.append(1, lift)[:, None] / scale
             given["gamma"].value = gamma
-        if not run_solver(program.problem, **solver):
+        if not run_solver(program.problem, ignore_dpp=large, **solver):
             return None
         found = program.problem.var_dict
         t = float(found["t"].value) if goal == "optimal gamma" else 1.0
@@ -171,7 +175,8 @@ def _program(
     rows = 2 * (n + d)
     Z = cp.Variable((size, n), name="Z")
     t: Any = cp.Variable(name="t") if goal == "optimal gamma" else cp.Constant(1.0)
-    G = cp.Parameter((k * rows + n * slack, n + size), name="map") @ cp.vstack([t * np.eye(n), Z])
+    X = cp.vstack([t * np.eye(n), Z])
+    blocks = [cp.Parameter((rows, n + size), name=f"map{i}") @ X for i in range(k)]
     budget: Any
     if goal == "least gamma":
         budget = cost = cp.Variable()
@@ -192,8 +197,7 @@ def _program(
     if free:  # The two row blocks get 2α and 2(1−α) times the budget.
         diagonal += cp.Variable() * np.diag(np.repeat([1.0, -1.0, 0.0], [2 * n, 2 * d, 2 * n]))
     J = _times_i(n, d)
-    blocks = [G[i * rows : (i + 1) * rows] for i in range(k)]
     inequalities = [bordered(cp.hstack([block, J @ block]), diagonal) for block in blocks]
     if slack:
-        inequalities.append(bordered(G[-n:], spent * np.eye(2 * n)))
+        inequalities.append(bordered(cp.Parameter((n, n + size), name=f"map{k}") @ X, spent * np.eye(2 * n)))
     return _Program(cp.Problem(cp.Minimize(cost), inequalities), inequalities)

@@ -12,7 +12,7 @@ from lqrcheck.families import EXAMPLES
 from lqrcheck.linalg import dare, norm
 from lqrcheck.report.style import COLOURS, figure, series
 
-from ._tables import Experiment, Row, Task, column, draw_spreads, grouped, spread
+from ._tables import Experiment, Row, Task, column, draw_spreads, grouped, label_plainly, spread
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,12 +91,12 @@ def _synthesise(design: Design, data: tuple) -> tuple[algorithms.Controller, flo
 
 
 def _comparison_tasks(seed: int, quick: bool, designs: tuple[Design, ...]) -> list[Task]:
-    trials, grid = (3, (40, 100)) if quick else (100, (10, 20, 40, 60, 100))
+    trials, grid = (3, (40, 100)) if quick else (100, (15, 25, 40, 60, 100))
     return [(_trial, (seed, trial, rollouts, designs)) for rollouts in grid for trial in range(trials)]
 
 
 def _length_tasks(seed: int, quick: bool) -> list[Task]:
-    trials, grid, lengths = (2, (40, 100), (4, 16)) if quick else (10, (20, 60, 100), (2, 4, 8, 16, 32, 64))
+    trials, grid, lengths = (2, (40, 100), (4, 16)) if quick else (10, (25, 60, 100), (2, 4, 8, 16, 32, 64))
     designs = tuple(Design("true", length) for length in (*lengths, None))
     return [(_trial, (seed, trial, rollouts, designs)) for rollouts in grid for trial in range(trials)]
 
@@ -170,6 +170,7 @@ def _draw_lengths(rows: list[Row]) -> Figure:
             ax.set_xticks(lengths, [str(length) for length in lengths])
             ax.set(xlabel="Filter length $L$", yscale="log", title=f"{title}, median")
         axes[0].set_ylabel(SUBOPTIMALITY)
+        label_plainly(axes[0].yaxis)
         dotted = Line2D([], [], color="0.3", linestyle=":", label="CL, same $N$")
         fig.legend(
             handles=[*axes[0].get_legend_handles_labels()[0], dotted], loc="outside lower center", ncols=4

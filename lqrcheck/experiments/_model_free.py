@@ -75,7 +75,7 @@ def _summarise(rows: list[Row]) -> list[Row]:
 
 
 def _draw(rows: list[Row]) -> Figure:
-    looks = {method: series(index) for method, index in zip(METHODS, (1, 4, 2, 0, 3, 6), strict=True)}
+    looks = {method: series(index) for method, index in zip(METHODS, (1, 5, 2, 0, 3, 6), strict=True)}
     with figure(height=3.2) as (fig, ax):
         draw_spreads(ax, rows, "steps", 10, looks)
         ax.set(xscale="log", xlabel="Time steps", ylabel=SUBOPTIMALITY)

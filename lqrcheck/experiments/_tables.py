@@ -17,6 +17,7 @@ from lqrcheck.report.style import BAND_OPACITY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 Row = dict[str, Any]
@@ -64,6 +65,17 @@ def draw_spreads(ax: Axes, rows: list[Row], x: str, percent: int, looks: dict[st
         edges = np.minimum([low, high], 1e3 * top)
         ax.fill_between(at, *edges, color=look["color"], alpha=BAND_OPACITY, linewidth=0)
     ax.set(yscale="log", ylim=(bottom, top))
+    if top < 300 * bottom:
+        label_plainly(ax.yaxis)
+
+
+def label_plainly(axis: Axis) -> None:
+    """Label a short log axis 1, 2, 5, 10 and so on."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def write_csv(path: Path, rows: list[Row]) -> Path:

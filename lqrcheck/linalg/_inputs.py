@@ -43,7 +43,7 @@ def as_array(x: Any, name: str) -> np.ndarray:
 
 def matrix(x: Any, name: str) -> np.ndarray:
     """Return a matrix. A scalar is 1×1 and a vector is a column."""
-    if type(x) is np.ndarray and x.dtype is FLOAT and x.ndim == 2 and x.size and x.flags.carray:
+    if type(x) is np.ndarray and x.dtype == FLOAT and x.ndim == 2 and x.size and x.flags.carray:
         return x
     array = as_array(x, name)
     if array.ndim > 2 or array.size == 0:
@@ -66,3 +66,11 @@ def matrices(**named: Any) -> list[np.ndarray]:
         if array.dtype.hasobject:
             return [_ball_array(array, name) for name, array in zip(named, arrays, strict=True)]
     return arrays
+
+
+def require_shape(M: np.ndarray, name: str, shape: tuple[int, ...], reason: str) -> None:
+    """Refuse a matrix of the wrong shape, or one past the limit on dimension."""
+    if M.shape != shape:
+        raise InputError(f"{name} must have shape {shape} {reason}, but its shape is {M.shape}")
+    if shape[-1] > MAX_DIMENSION:
+        raise InputError(f"{name} has dimension {shape[-1]}, past the limit of {MAX_DIMENSION}")

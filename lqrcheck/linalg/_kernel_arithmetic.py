@@ -1,0 +1,214 @@
+"""Compiled matrix arithmetic in float64 or double-double, and the ladder that checks its accuracy.
+
+A matrix is a stack of planes: one plane for float64, or a high and a low plane for double-double.
+Every operation takes a `noise`, the relative size of a deliberate error in its operands. A shadow
+run, whose noise is about 1e5 times the round-off, shows how much the whole computation amplifies
+errors. An answer is accepted only if its shadow agrees with it.
+
+numba's cache does not notice changes to a callee in another file: after editing this module, touch
+the other `_kernel` modules.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.extending import intrinsic
+
+kernel = njit(cache=True, error_model="numpy")
+inner = njit(cache=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+# The rungs: a float64 shadow, float64, double-double, and a double-double shadow.
+PLANES = (1, 1, 2, 2)
+NOISE = (2.0**-36, 0.0, 0.0, 2.0**-88)
+# How closely rung i must agree with its partner. This leaves errors of about 1e-10 at most.
+AGREEMENT = (0.0, 1e-6, 1e-2, 1e-5)
+
+# numba would compile a callee again for each Python integer literal that it is passed.
+FIRST, SINGLE, DOUBLE = np.intp(0), np.intp(1), np.intp(2)
+
+_BLAS_FROM = 12
+_JITTER = np.array([(-1) ** (i * i // 3) * (0.5 + (i * i * 0.6180339887498949) % 1) for i in range(64)])
+
+
+@intrinsic
+def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return ab + c with a single rounding."""
+    return a(a, b, c), lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+@inner
+def add_product(high: float, low: float, a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+    """Return (high + low) + (a + a_low)(b + b_low) in double-double."""
+    term = a * b
+    total = high + term
+    back = total - high
+    error = (high - (total - back)) + (term - back) + (low + fma(a, b_low, fma(a_low, b, fma(a, b, -term))))
+    high = total + error
+    return high, error - (high - total)
+
+
+@inner
+def zeros(planes: Any, rows: int, columns: int) -> np.ndarray:
+    """Return a zero matrix."""
+    return np.zeros((planes, rows, columns))
+
+
+@inner
+def lift(M: np.ndarray, planes: Any) -> np.ndarray:
+    """Return a plain float64 matrix as a stack of planes."""
+    X = zeros(planes, M.shape[0], M.shape[1])
+    for i in range(M.shape[0]):
+        for j in range(M.shape[1]):
+            X[0, i, j] = M[i, j]
+    return X
+
+
+@inner
+def scaled_identity(planes: Any, n: int, scale: float) -> np.ndarray:
+    """Return scale × I."""
+    X = zeros(planes, n, n)
+    for i in range(n):
+        X[0, i, i] = scale
+    return X
+
+
+@inner
+def transpose(M: np.ndarray) -> np.ndarray:
+    """Return a copy of Mᵀ."""
+    X = zeros(M.shape[0], M.shape[2], M.shape[1])
+    for plane in range(M.shape[0]):
+        for i in range(M.shape[1]):
+            for j in range(M.shape[2]):
+                X[plane, j, i] = M[plane, i, j]
+    return X
+
+
+@kernel
+def magnitude(M: np.ndarray) -> float:
+    """Return the largest absolute entry of a plain matrix, or infinity if it holds a NaN."""
+    largest = 0.0
+    for i in range(M.shape[0]):
+        for j in range(M.shape[1]):
+            if not abs(M[i, j]) <= largest:
+                largest = abs(M[i, j]) if M[i, j] == M[i, j] else np.inf
+    return largest
+
+
+@inner
+def agree(X: np.ndarray, Y: np.ndarray, tolerance: float) -> bool:
+    """Tell whether X and Y are finite and close, relative to the largest entry."""
+    allowed = tolerance * magnitude(X[0])
+    close = allowed < np.inf
+    for i in range(X.shape[1]):
+        for j in range(X.shape[2]):
+            close &= abs(X[0, i, j] - Y[0, i, j]) <= allowed
+    return close
+
+
+@inner
+def accumulate(C: np.ndarray, sign: float, A: np.ndarray, B: np.ndarray, noise: float) -> None:
+    """Add sign × AB to C."""
+    planes, rows, depth = A.shape
+    columns = B.shape[2]
+    if planes == 2:
+        for i in range(rows):
+            for k in range(depth):
+                a = sign * A[0, i, k]
+                a_low = sign * A[1, i, k] + a * noise * _JITTER[(11 * i + k) & 63]
+                for j in range(columns):
+                    C[0, i, j], C[1, i, j] = add_product(C[0, i, j], C[1, i, j], a, a_low, B[0, k, j], B[1, k, j])
+    elif rows < _BLAS_FROM:
+        for i in range(rows):
+            for k in range(depth):
+                a = A[0, i, k] * (sign + noise * _JITTER[(11 * i + k) & 63])
+                for j in range(columns):
+                    C[0, i, j] += a * B[0, k, j]
+    else:
+        left, term = zeros(planes, rows, depth), zeros(planes, rows, columns)
+        for i in range(rows):
+            for k in range(depth):
+                left[0, i, k] = A[0, i, k] * (sign + noise * _JITTER[(11 * i + k) & 63])
+        np.dot(left[0], B[0], term[0])
+        for i in range(rows):
+            for j in range(columns):
+                C[0, i, j] += term[0, i, j]
+
+
+@inner
+def product(A: np.ndarray, B: np.ndarray, noise: float) -> np.ndarray:
+    """Return AB."""
+    C = zeros(A.shape[0], A.shape[1], B.shape[2])
+    accumulate(C, 1.0, A, B, noise)
+    return C
+
+
+@inner
+def eliminate(M: np.ndarray, X: np.ndarray, noise: float) -> None:
+    """Overwrite X with M⁻¹X by Gauss–Jordan elimination, which destroys M."""
+    planes, n, columns = X.shape
+    for k in range(n):
+        best = k
+        for i in range(k + 1, n):
+            if abs(M[0, i, k]) > abs(M[0, best, k]):
+                best = i
+        if best != k:
+            for plane in range(planes):
+                for j in range(k, n):
+                    M[plane, k, j], M[plane, best, j] = M[plane, best, j], M[plane, k, j]
+                for j in range(columns):
+                    X[plane, k, j], X[plane, best, j] = X[plane, best, j], X[plane, k, j]
+        r = 1.0 / M[0, k, k]
+        r_low = r * noise * _JITTER[(12 * k) & 63]
+        if planes == 2:
+            r_low += r * (fma(-r, M[0, k, k], 1.0) - r * M[1, k, k])
+        for step in range(n):
+            # The pivot row comes first, and is scaled; a multiple of it then clears each other row.
+            i = k if step == 0 else step - (step <= k)
+            f = r if step == 0 else -M[0, i, k]
+            f_low = r_low if step == 0 else f * noise * _JITTER[(11 * i + k) & 63]
+            if planes == 1:
+                _update_row(M, i, k, k + 1, f + f_low)
+                _update_row(X, i, k, FIRST, f + f_low)
+            else:
+                f_low -= 0.0 if step == 0 else M[1, i, k]
+                _update_wide_row(M, i, k, k + 1, f, f_low)
+                _update_wide_row(X, i, k, FIRST, f, f_low)
+
+
+@inner
+def _update_row(X: np.ndarray, i: int, k: int, start: Any, f: float) -> None:
+    if i == k:
+        for j in range(np.uint64(start), np.uint64(X.shape[2])):
+            X[0, k, j] *= f
+    else:
+        for j in range(np.uint64(start), np.uint64(X.shape[2])):
+            X[0, i, j] += f * X[0, k, j]
+
+
+@inner
+def _update_wide_row(X: np.ndarray, i: int, k: int, start: Any, f: float, f_low: float) -> None:
+    keep = 0.0 if i == k else 1.0
+    for j in range(np.uint64(start), np.uint64(X.shape[2])):
+        X[0, i, j], X[1, i, j] = add_product(keep * X[0, i, j], keep * X[1, i, j], f, f_low, X[0, k, j], X[1, k, j])
+
+
+@kernel
+def solve(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> bool:
+    """Write A⁻¹B to `out`, and tell whether it passed the accuracy check."""
+    shadow = lift(B, SINGLE)
+    eliminate(lift(A, SINGLE), shadow, NOISE[0])
+    kept = shadow
+    for rung in range(1, 4):
+        X = lift(B, PLANES[rung])
+        eliminate(lift(A, PLANES[rung]), X, NOISE[rung])
+        if rung == 3:
+            shadow = X
+        else:
+            kept = X
+        if agree(kept, shadow, AGREEMENT[rung]):
+            for i in range(B.shape[0]):
+                for j in range(B.shape[1]):
+                    out[i, j] = kept[0, i, j]
+            return magnitude(A) < np.inf
+    return False

@@ -1,0 +1,269 @@
+"""Lemmas 6.2.13 and 6.2.14: tails and moments of the error of ridge regression."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import sympy
+
+import lqrcheck as lq
+
+from ._limit_laws import CLOSED_LOOPS, ROLLOUTS, loop_errors, rollout_errors
+
+Matrix = np.ndarray
+Generator = np.random.Generator
+
+_size, _delta, _p = sympy.symbols("size delta p", positive=True)
+TAIL = lq.Formula(sympy.sqrt(sympy.log(1 / _delta) / _size))
+TAIL_CORRECTED = lq.Formula(sympy.sqrt(sympy.log(2 / _delta) / _size))
+MOMENT = lq.Formula(_size ** (-_p / 2))
+
+_CONSTANTS = (
+    "The constants may depend on the dimensions, so the error is measured in the Frobenius norm. They are "
+    "also allowed to depend on the noise levels, which the lemma treats as fixed."
+)
+_QUANTILE = (
+    "The input `odds` is δ/(1 - δ). A trial is the least or the greatest error of so many runs that its "
+    "median is the (1 - δ)-quantile of one run's error. "
+)
+_NEAR_ONE = "As δ tends to 1, any fixed sample size meets the threshold C log(1/δ), whatever C is. "
+
+_SIZES = [8, 32, 128, 512, 2048]
+_LIKELY = [1, 4, 16, 64, 256]
+_TAIL_DIRECTIONS: dict[str, Any] = {"size": _SIZES, "odds": [_LIKELY, [1 / odds for odds in _LIKELY]]}
+
+_EXTRAS = {
+    "odds": lq.inputs.positive(0.25, 4, default=1.0),
+    "delta": lambda odds: odds / (1 + odds),
+    "p": lq.inputs.scalar(1, 4, default=2.0),
+}
+LOOPS, EPISODES = CLOSED_LOOPS.extend(**_EXTRAS), ROLLOUTS.extend(**_EXTRAS, T=(1, 3))
+
+
+def extreme_of_runs(run: Callable[[int], Matrix], delta: float, trials: int) -> Matrix:
+    """Return draws whose median is the (1 - δ)-quantile of `run`, up to the rounding of a count.
+
+    The least of m runs has the median at which δ^m = ½, and the greatest that at which (1 - δ)^m = ½.
+    """
+    count = round(math.log(0.5) / math.log(max(delta, 1 - delta)))
+    runs = run(trials * count).reshape(trials, count, -1)
+    return runs.min(axis=1) if delta > 0.5 else runs.max(axis=1)
+
+
+def loop_error(
+    L: Matrix, sigma_w: float, regularization: float, sizes: Matrix, trials: int, rng: Generator
+) -> Matrix:
+    """Return ‖L̂(T) - L‖_F."""
+    return np.linalg.matrix_norm(loop_errors(L, sigma_w, regularization, sizes, trials, rng))
+
+
+def loop_tail(
+    L: Matrix, sigma_w: float, regularization: float, delta: float, sizes: Matrix, trials: int, rng: Generator
+) -> Matrix:
+    """Return draws whose median is the (1 - δ)-quantile of ‖L̂(T) - L‖_F."""
+    return extreme_of_runs(
+        lambda runs: loop_error(L, sigma_w, regularization, sizes, runs, rng), delta, trials
+    )
+
+
+@lq.rate(
+    LOOPS.extend("closed loops with n in (4, 5), ‖A + BK‖ ≤ 0.7 and scales near 1", n=(4, 5)),
+    along={"odds": _LIKELY},
+    size=16,
+    delta=0.5,
+    measure=loop_tail,
+    batch=128,
+    id="lem-6.2.13/a",
+    source="Tu (2019), Lemma 6.2.13",
+    latex=r"\|\hat{L}(T) - L\| \leq C'\sqrt{\log(1/\delta)/T}",
+    reading=_NEAR_ONE + _QUANTILE + _CONSTANTS,
+    erratum=lq.Erratum(
+        "missing hypothesis",
+        "As δ tends to 1 the bound shrinks like √(1 - δ), but the error has n² coordinates, so its "
+        "(1 - δ)-quantile shrinks only like (1 - δ)^(1/n²), and at T = 1 not at all. The lemma holds for "
+        "δ ≤ ½, or for every δ with log(2/δ) in place of log(1/δ).",
+        "lem-6.2.13/a-corrected",
+    ),
+    witness={"A": 0.5 * np.eye(4), "B": np.ones((4, 1)), "K": np.zeros((1, 4)), "n": 4, "d": 1},
+)
+def loop_error_tail(measured: Matrix, delta: float, size: int) -> lq.Relation:
+    """A tail bound for ridge regression on a stable trajectory.
+
+    For λ > 0, any δ in (0, 1) and T ≥ C log(1/δ), ‖L̂(T) - L‖ ≤ C'√(log(1/δ)/T) with probability 1 - δ.
+    The constants do not depend on T or δ.
+    """
+    return lq.le(measured, TAIL(delta=delta, size=size))
+
+
+@lq.rate(
+    LOOPS,
+    along=_TAIL_DIRECTIONS,
+    size=64,
+    delta=0.5,
+    measure=loop_tail,
+    batch=128,
+    id="lem-6.2.13/a-corrected",
+    source="Tu (2019), Lemma 6.2.13",
+    latex=r"\|\hat{L}(T) - L\| \leq C'\sqrt{\log(2/\delta)/T}",
+    reading=_QUANTILE + _CONSTANTS,
+)
+def loop_error_tail_corrected(measured: Matrix, delta: float, size: int) -> lq.Relation:
+    """A tail bound for ridge regression on a stable trajectory, with log(2/δ).
+
+    For λ > 0, any δ in (0, 1) and T ≥ C log(2/δ), ‖L̂(T) - L‖ ≤ C'√(log(2/δ)/T) with probability 1 - δ.
+    """
+    return lq.le(measured, TAIL_CORRECTED(delta=delta, size=size))
+
+
+@lq.rate(
+    LOOPS,
+    along={"size": _SIZES},
+    measure=loop_error,
+    id="lem-6.2.13/b",
+    source="Tu (2019), Lemma 6.2.13",
+    latex=r"\mathbb{E}\|\hat{L}(T) - L\|^p \leq C'\,T^{-p/2}",
+    reading=_CONSTANTS,
+)
+def loop_error_moment(measured: Matrix, p: float, size: int) -> lq.Relation:
+    """Moments of the error of ridge regression on a stable trajectory.
+
+    For λ > 0, p ≥ 1 and T large enough, E‖L̂(T) - L‖^p ≤ C'/T^(p/2), where C' does not depend on T.
+    """
+    return lq.le(measured**p, MOMENT(p=p, size=size))
+
+
+def rollout_error(
+    A: Matrix,
+    B: Matrix,
+    T: int,
+    sigma_w: float,
+    sigma_eta: float,
+    regularization: float,
+    sizes: Matrix,
+    trials: int,
+    rng: Generator,
+) -> Matrix:
+    """Return ‖Θ̂(N) - Θ‖_F."""
+    return np.linalg.matrix_norm(
+        rollout_errors(A, B, T, sigma_w, sigma_eta, regularization, sizes, trials, rng)
+    )
+
+
+def rollout_tail(
+    A: Matrix,
+    B: Matrix,
+    T: int,
+    sigma_w: float,
+    sigma_eta: float,
+    regularization: float,
+    delta: float,
+    sizes: Matrix,
+    trials: int,
+    rng: Generator,
+) -> Matrix:
+    """Return draws whose median is the (1 - δ)-quantile of ‖Θ̂(N) - Θ‖_F."""
+    return extreme_of_runs(
+        lambda runs: rollout_error(A, B, T, sigma_w, sigma_eta, regularization, sizes, runs, rng),
+        delta,
+        trials,
+    )
+
+
+@lq.rate(
+    EPISODES.extend("rollouts of length T ≤ 3 with n in (4, 5), ‖A‖ ≤ 0.7 and scales near 1", n=(4, 5)),
+    along={"odds": _LIKELY},
+    size=12,
+    delta=0.5,
+    measure=rollout_tail,
+    batch=128,
+    id="lem-6.2.14/a",
+    source="Tu (2019), Lemma 6.2.14",
+    latex=r"\|\hat{\Theta}(N) - \Theta\| \leq C'\sqrt{\log(1/\delta)/N}",
+    reading=_NEAR_ONE + _QUANTILE + _CONSTANTS,
+    uses=["prop-3.1.1"],
+    erratum=lq.Erratum(
+        "missing hypothesis",
+        "As δ tends to 1 the bound shrinks like √(1 - δ), but the error has n(n + d) coordinates, so its "
+        "(1 - δ)-quantile shrinks far more slowly. With T = 1 the bound fails for every δ, since x_0 = 0 "
+        "says nothing about A. It holds for T ≥ 2 with log(2/δ) in place of log(1/δ).",
+        "lem-6.2.14/a-corrected",
+    ),
+    witness={"A": 0.5 * np.eye(4), "B": np.ones((4, 1)), "T": 2, "n": 4, "d": 1},
+)
+def rollout_error_tail(measured: Matrix, delta: float, size: int) -> lq.Relation:
+    """A tail bound for ridge regression on many rollouts.
+
+    For λ > 0, any δ in (0, 1) and N ≥ C log(1/δ), ‖Θ̂(N) - Θ‖ ≤ C'√(log(1/δ)/N) with probability 1 - δ.
+    The constants do not depend on N or δ.
+    """
+    return lq.le(measured, TAIL(delta=delta, size=size))
+
+
+@lq.rate(
+    EPISODES,
+    along=_TAIL_DIRECTIONS,
+    size=32,
+    delta=0.5,
+    measure=rollout_tail,
+    batch=128,
+    id="lem-6.2.14/a-corrected",
+    source="Tu (2019), Lemma 6.2.14",
+    latex=r"\|\hat{\Theta}(N) - \Theta\| \leq C'\sqrt{\log(2/\delta)/N}",
+    reading=_QUANTILE + _CONSTANTS,
+    uses=["prop-3.1.1"],
+)
+def rollout_error_tail_corrected(measured: Matrix, T: int, delta: float, size: int) -> lq.Relation:
+    """A tail bound for ridge regression on many rollouts, with T ≥ 2 and log(2/δ).
+
+    For λ > 0, T ≥ 2, any δ in (0, 1) and N ≥ C log(2/δ), ‖Θ̂(N) - Θ‖ ≤ C'√(log(2/δ)/N) with
+    probability 1 - δ.
+    """
+    lq.assume(lq.ge(T, 2), "T ≥ 2")
+    return lq.le(measured, TAIL_CORRECTED(delta=delta, size=size))
+
+
+_ROLLOUT_MOMENT = r"\mathbb{E}\|\hat{\Theta}(N) - \Theta\|^p \leq C'\,N^{-p/2}"
+
+
+@lq.rate(
+    EPISODES,
+    along={"size": _SIZES},
+    measure=rollout_error,
+    id="lem-6.2.14/b",
+    source="Tu (2019), Lemma 6.2.14",
+    latex=_ROLLOUT_MOMENT,
+    reading="Rollouts start from x_0 = 0, as in Lemma 6.2.9. " + _CONSTANTS,
+    erratum=lq.Erratum(
+        "missing hypothesis",
+        "With T = 1 the only state that is regressed on is x_0 = 0, so Â = 0 and the error is at least ‖A‖ "
+        "for every N. The bound holds for T ≥ 2.",
+        "lem-6.2.14/b-corrected",
+    ),
+    witness={"A": [[0.5]], "B": [[1.0]], "T": 1, "p": 2.0},
+)
+def rollout_error_moment(measured: Matrix, p: float, size: int) -> lq.Relation:
+    """Moments of the error of ridge regression on many rollouts.
+
+    For λ > 0, p ≥ 1 and N large enough, E‖Θ̂(N) - Θ‖^p ≤ C'/N^(p/2), where C' does not depend on N.
+    """
+    return lq.le(measured**p, MOMENT(p=p, size=size))
+
+
+@lq.rate(
+    EPISODES,
+    along={"size": _SIZES},
+    measure=rollout_error,
+    id="lem-6.2.14/b-corrected",
+    source="Tu (2019), Lemma 6.2.14",
+    latex=_ROLLOUT_MOMENT,
+    reading=_CONSTANTS,
+    uses=["lem-6.2.14/a-corrected"],
+)
+def rollout_error_moment_corrected(measured: Matrix, T: int, p: float, size: int) -> lq.Relation:
+    """Moments of the error of ridge regression on many rollouts, with T ≥ 2.
+
+    For λ > 0, T ≥ 2, p ≥ 1 and N large enough, E‖Θ̂(N) - Θ‖^p ≤ C'/N^(p/2).
+    """
+    lq.assume(lq.ge(T, 2), "T ≥ 2")
+    return rollout_error_moment(measured, p, size)

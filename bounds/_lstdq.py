@@ -1,0 +1,236 @@
+"""What the results on LSTD-Q share: their families, the directions of their rates, and the limit law."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import lqrcheck as lq
+from lqrcheck.algorithms import lstdq, q_matrix, stationary_covariance, value_matrix
+from lqrcheck.errors import InputError
+from lqrcheck.families import Draw
+from lqrcheck.linalg import (
+    cholesky,
+    inv,
+    lqr_gain,
+    maximum,
+    norm,
+    resolvent_norm,
+    skron,
+    spectral_radius,
+    svec,
+    tau,
+)
+
+from ._sandwich import lyapunov_inverse, noise_covariance, sandwich
+
+_MAX_VARIABLES = 50
+
+
+class Setting(NamedTuple):
+    """An experiment of Section 6.1.2: play u = K_play x + η from x₀ ~ N(0, Σ₀), and evaluate the gain K."""
+
+    A: np.ndarray
+    B: np.ndarray
+    S: np.ndarray
+    R: np.ndarray
+    K: np.ndarray
+    K_play: np.ndarray
+    sigma_w: Any
+    sigma_eta: Any
+    Sigma_0: Any
+
+    @property
+    def dynamics(self) -> np.ndarray:
+        """[A B]."""
+        return np.hstack([self.A, self.B])
+
+    @property
+    def loops(self) -> list[np.ndarray]:
+        return [self.A + self.B @ gain for gain in (self.K, self.K_play)]
+
+    @property
+    def V(self) -> np.ndarray:
+        return value_matrix(self.A, self.B, self.S, self.R, self.K)
+
+    @property
+    def Q(self) -> np.ndarray:
+        return q_matrix(self.A, self.B, self.S, self.R, self.K)
+
+    @property
+    def P(self) -> np.ndarray:
+        """P∞ of (6.1.4)."""
+        noise = {"sigma_w": self.sigma_w, "sigma_eta": self.sigma_eta}
+        return stationary_covariance(self.A, self.B, self.K_play, **noise)
+
+    @property
+    def root(self) -> np.ndarray:
+        """A triangular C for which CCᵀ is the stationary covariance Σ of (x, u)."""
+        (n, d), factor = self.B.shape, cholesky(self.P)
+        return np.block([[factor, np.zeros((n, d))], [self.K_play @ factor, self.sigma_eta * np.eye(d)]])
+
+    @property
+    def play(self) -> dict[str, Any]:
+        """The keywords that say how the data are collected."""
+        return {name: getattr(self, name) for name in ("K_play", "sigma_w", "sigma_eta", "Sigma_0")}
+
+    def squared_errors(self, sizes: np.ndarray, trials: int, rng: np.random.Generator) -> np.ndarray:
+        """Run LSTD-Q, and return ‖q̂ - q‖² for each trial and each length of its trajectory."""
+        estimates = lstdq(*self[:5], steps=sizes, trials=trials, rng=rng, **self.play)
+        return ((estimates - self.Q) ** 2).sum(axis=(-2, -1))
+
+    def limit_risk(self) -> Any:
+        """tr(𝒜⁻¹𝔅(Σ, H)𝒜⁻ᵀ), the second moment of the limit law of √T(q̂ - q).
+
+        It is worked out where (x, u) is white, since Σ⊗ₛΣ squares the condition number of Σ. With
+        Λ = [I; K][A B], (I - Λᵀ⊗ₛΛᵀ)⁻¹ takes D to D + [A B]ᵀ dlyap(A + BK, [I; K]ᵀD[I; K]) [A B].
+        """
+        if (variables := sum(self.B.shape)) > _MAX_VARIABLES:
+            raise InputError(
+                f"LSTD-Q's limit takes up to {_MAX_VARIABLES} states and inputs, not {variables}."
+            )
+        C, V, F, I = self.root, self.V, self.dynamics, np.eye(variables)
+        gram = 2 * np.eye(len(svec(I))) + np.outer(svec(I), svec(I))
+        white = sandwich(gram, noise_covariance(I, C.T @ F.T @ V @ V @ F @ C, V, self.sigma_w))
+        back = inv(C).T
+        on_policy = lift(self.K).T @ back
+        future = skron(F.T, F.T) @ lyapunov_inverse(self.loops[0]) @ skron(on_policy, on_policy)
+        spread = skron(back, back) + future
+        return (spread @ white * spread).sum()
+
+
+def lift(K: np.ndarray) -> np.ndarray:
+    """Return [I; K], which takes x to (x, Kx)."""
+    return np.vstack([np.eye(K.shape[1]), K])
+
+
+def transition(A: np.ndarray, B: np.ndarray, K: np.ndarray) -> np.ndarray:
+    """Return Λ = [I; K][A B], the thesis's L, which takes (x, u) to the mean of (x', Kx')."""
+    return lift(K) @ np.hstack([A, B])
+
+
+def bellman_operator(A: np.ndarray, B: np.ndarray, K: np.ndarray) -> np.ndarray:
+    """Return I - Λ⊗ₛΛ."""
+    step = skron(*[transition(A, B, K)] * 2)
+    return np.eye(len(step)) - step
+
+
+def innovation(K_play: np.ndarray, sigma_w: Any, sigma_eta: Any) -> np.ndarray:
+    """Return C, for which (x', u') is its conditional mean plus Cg, with g ~ N(0, I)."""
+    d, n = K_play.shape
+    return np.hstack([sigma_w * lift(K_play), sigma_eta * np.eye(n + d, d, -n)])
+
+
+def transient(loops: list[np.ndarray], rho: Any) -> Any:
+    """Return the least τ for which all the loops are (τ, ρ)-stable."""
+    return maximum(*[tau(L, rho) for L in loops])
+
+
+def assume_decay(loops: list[np.ndarray], tau: Any, rho: Any) -> None:
+    lq.assume(lq.lt(rho, 1), "ρ < 1")
+    lq.assume(lq.le(transient(loops, rho), tau), "(τ, ρ)-stable")
+
+
+def symbol_values(setting: Setting, loops: list[np.ndarray], tau: float, rho: float) -> dict[str, Any]:
+    """Assume σ_η ≤ σ_w and the decay of `loops`, and return the sizes and norms that the rates are in."""
+    lq.assume(lq.le(setting.sigma_eta, setting.sigma_w), "σ_η ≤ σ_w")
+    assume_decay(loops, tau, rho)
+    terms = {name: norm(getattr(setting, name)) for name in ("A", "B", "K", "K_play", "P", "Sigma_0")}
+    terms |= {"n": len(setting.S), "d": len(setting.R), "Q": norm(setting.Q, "fro"), "tau": tau, "rho": rho}
+    return terms | {"sigma_w": setting.sigma_w, "sigma_eta": setting.sigma_eta}
+
+
+def decaying(family: lq.Family, gain: str) -> lq.Family:
+    """Add the closed loop L under the gain of that name, any ρ above its spectral radius, and the least τ."""
+
+    def decay(draw: Draw, L: np.ndarray) -> float:
+        radius = spectral_radius(L)
+        return radius + (1 - radius) * draw.real("share", 0.02, 0.98)
+
+    loops = {"K": lambda A, B, K: A + B @ K, "K_play": lambda A, B, K_play: A + B @ K_play}
+    return family.extend(
+        L=loops[gain],
+        rho=lq.Input(decay, (), lambda rho: True, default=lambda L: (1 + spectral_radius(L)) / 2),
+        tau=lambda L, rho: transient([L], rho),
+    )
+
+
+def exploration(least: float) -> lq.Input:
+    """A σ_η between `least` times σ_w and σ_w."""
+    return replace(
+        lq.inputs.positive(default=1.0),
+        make=lambda draw, sigma_w: sigma_w * draw.real("share", least, 1, log=True),
+        searched=None,
+    )
+
+
+def initial_covariance(scale: tuple[float, float]) -> lq.Input:
+    return replace(lq.inputs.psd("n", scale=scale, condition=10), default=lambda n: np.zeros((n, n)))
+
+
+def _sized(draw: Draw, rows: int, columns: int, low: float, high: float) -> np.ndarray:
+    M = draw.entries("entries", rows, columns)
+    return M * (draw.real("norm", low, high) / norm(M))
+
+
+def _calm_gain(draw: Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """A gain near one that damps (A, B) well. The small-gain theorem keeps it stabilising."""
+    (n, d), size = B.shape, norm(B) or 1.0
+    K = lqr_gain(A, B, np.eye(n), size**2 * np.eye(d))
+    return K + _sized(draw, d, n, 0.1, 0.4) / (size * resolvent_norm(A + B @ K))
+
+
+_SMALL = lq.families.lqr(n=(1, 2), d=(1, 2), scale=2)
+
+MILD = _SMALL.extend(
+    "well-damped loops with n, d ≤ 2, ‖A‖ ≤ 0.8, K ≠ K_play, σ_η ≥ 0.7 σ_w and scales within 2×",
+    A=replace(_SMALL.inputs["A"], make=lambda draw, n: _sized(draw, n, n, 0.2, 0.8)),
+    B=replace(_SMALL.inputs["B"], make=lambda draw, n, d: _sized(draw, n, d, 0.6, 1.2)),
+    K=replace(_SMALL.inputs["K"], make=_calm_gain),
+    K_play=replace(_SMALL.inputs["K_play"], make=_calm_gain),
+    sigma_eta=exploration(0.7),
+)
+
+VARIED = lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.05, coupling=3, scale=3).extend(
+    sigma_eta=exploration(0.1), Sigma_0=lambda n: np.zeros((n, n))
+)
+
+#: Ladders for the inputs that `movable` adds.
+DIRECTIONS: dict[str, Any] = {
+    "copies": [1, 2, 3, 4, 6],
+    "pace": [1, 1e-1, 1e-2, 1e-3, 1e-4],
+    "reach": [[1, 1e1, 1e2, 1e3, 1e4], [1, 1e-1, 1e-2, 1e-4, 1e-6]],
+    "exploration": [1, 1e-1, 1e-2, 1e-3, 1e-4],
+    "noise": [[1, 1e1, 1e2, 1e4, 1e6], [1, 1e-1, 1e-2, 1e-4, 1e-6]],
+    "price": [[1, 1e2, 1e4, 1e6, 1e8], [1, 1e-2, 1e-4, 1e-6, 1e-8]],
+}
+
+MOVES = (
+    "The directions move an instance: copies runs that many side by side, pace replaces (A, B) by "
+    "(I + pace·(A − I), pace·B) and so shrinks the stability margin, reach multiplies B and divides the "
+    "gains, exploration multiplies σ_η, noise multiplies σ_w, σ_η and x₀, and price multiplies R."
+)
+
+
+def _moved(
+    _given: Setting, copies: int, pace: float, reach: float, exploration: float, noise: float, price: float
+) -> Setting:
+    A, B, S, R, K, K_play, sigma_w, sigma_eta, Sigma_0 = _given
+    slowed = (1 - pace) * np.eye(len(A)) + pace * A
+    blocks = slowed, pace * reach * B, S, price * R, K / reach, K_play / reach, noise**2 * Sigma_0
+    A, B, S, R, K, K_play, Sigma_0 = (np.kron(np.eye(copies), M) for M in blocks)
+    return Setting(A, B, S, R, K, K_play, noise * sigma_w, noise * exploration * sigma_eta, Sigma_0)
+
+
+def movable(family: lq.Family) -> lq.Family:
+    """Add the inputs of `DIRECTIONS`, all 1 at first, the `setting` that they lead to, and its (τ, ρ).
+
+    Moving a fixed instance, instead of drawing one for each rung, makes every ladder smooth.
+    """
+    return family.extend(
+        **dict.fromkeys(DIRECTIONS, 1.0) | {"copies": 1},
+        _given=Setting,
+        setting=_moved,
+        rho=lambda setting: (1 + max(map(spectral_radius, setting.loops))) / 2,
+        tau=lambda setting, rho: transient(setting.loops, rho),
+    )

@@ -1,0 +1,75 @@
+"""Exact laws of the Gaussian matrices behind least squares, and the inputs that chapter 3 shares."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import lqrcheck as lq
+from lqrcheck.errors import InputError
+from lqrcheck.linalg import MAX_DIMENSION
+
+
+def bartlett(rng: np.random.Generator, trials: int, rows: int, samples: int) -> np.ndarray:
+    """Lower triangular factors F with FFᵀ distributed as XᵀX, for X of `samples` × `rows` standard normals.
+
+    F has min(rows, samples) columns, so the cost does not grow with the number of samples.
+    """
+    if rows > MAX_DIMENSION:
+        raise InputError(f"a Wishart matrix of size {rows} is past the limit of {MAX_DIMENSION}")
+    rank = np.arange(min(rows, samples))
+    F = np.tril(rng.standard_normal((trials, rows, len(rank))), -1)
+    F[:, rank, rank] = np.sqrt(rng.chisquare(samples - rank, (trials, len(rank))))
+    return F
+
+
+def norms(Ms: np.ndarray) -> np.ndarray:
+    """The operator norm of each matrix in a batch."""
+    return np.linalg.matrix_norm(Ms, ord=2)
+
+
+def product_norms(rng: np.random.Generator, trials: int, N: int, m: int, n: int) -> np.ndarray:
+    """‖XᵀY‖ for independent standard normal X of N × m and Y of N × n. Its law is symmetric in N, m, n."""
+    least, middle, most = sorted((N, m, n))
+    return norms(bartlett(rng, trials, least, middle).mT @ bartlett(rng, trials, least, most))
+
+
+def least_singular_values(rng: np.random.Generator, trials: int, N: int, n: int) -> np.ndarray:
+    """√λ_min(XᵀX) for a standard normal X of N × n."""
+    return np.linalg.svdvals(bartlett(rng, trials, n, N))[:, -1] if N >= n else np.zeros(trials)
+
+
+def regression_errors(rng: np.random.Generator, trials: int, N: int, n: int, p: int) -> np.ndarray:
+    """Matrices E with the law of (XᵀX)⁻¹XᵀW up to a rotation of its rows' space, for W of N × p."""
+    return np.linalg.solve(bartlett(rng, trials, n, N).mT, bartlett(rng, trials, n, p))
+
+
+def gramian(A: np.ndarray, W: np.ndarray, steps: int) -> np.ndarray:
+    """Σ AᵏW(Aᵏ)ᵀ over k < steps: the covariance of x' = Ax + w after that many steps from rest."""
+    total = 0 * W
+    while steps:
+        if steps % 2:
+            total = W + A @ total @ A.T
+        if steps := steps // 2:
+            W, A = W + A @ W @ A.T, A @ A
+    return total
+
+
+#: A failure probability, searched from 0.01 to 0.99 with weight at both ends.
+DELTA = lq.Input(
+    lambda draw: 1 / (1 + 99 ** (1 - 2 * draw.unit("value"))),
+    (),
+    lambda delta: 0 < delta < 1,
+    "in (0, 1)",
+    default=0.05,
+)
+
+
+def sample_size(least: Callable[[lq.Draw], Any], spread: float) -> lq.Input:
+    """A number of samples: often the `least` allowed, and otherwise up to `spread` times that."""
+
+    def make(draw: lq.Draw) -> int:
+        return math.ceil(least(draw) * spread ** max(0.0, 1.5 * draw.unit("excess") - 0.5))
+
+    return lq.Input(make, (), lambda N: N >= 1, "is positive", integer=True)

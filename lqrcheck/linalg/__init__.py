@@ -6,7 +6,15 @@ from lqrcheck.linalg._escalation import float_only
 from lqrcheck.linalg._factors import cholesky, det, inv, invariant_metric, logdet, pinv, solve, sqrtm
 from lqrcheck.linalg._gains import hinf_norm, resolvent_norm, tau
 from lqrcheck.linalg._inputs import MAX_DIMENSION
-from lqrcheck.linalg._spectra import eigvalsh, lambda_max, lambda_min, norm, sigma_min, singular_values, spectral_radius
+from lqrcheck.linalg._spectra import (
+    eigvalsh,
+    lambda_max,
+    lambda_min,
+    norm,
+    sigma_min,
+    singular_values,
+    spectral_radius,
+)
 from lqrcheck.linalg._symmetric_basis import skron, smat, svec
 
 __all__ = [

@@ -88,7 +88,9 @@ def integers(values: Sequence[arb]) -> tuple[list[fmpz], int]:
     """Write the midpoints exactly as integers times one power of two, whose exponent comes second."""
     pairs = [value.mid().man_exp() for value in values]
     exponent = min((int(power) for mantissa, power in pairs if mantissa), default=0)
-    return [mantissa << int(power - exponent) if mantissa else mantissa for mantissa, power in pairs], exponent
+    return [
+        mantissa << int(power - exponent) if mantissa else mantissa for mantissa, power in pairs
+    ], exponent
 
 
 def integer_matrix(M: arb_mat) -> tuple[fmpz_mat, int]:

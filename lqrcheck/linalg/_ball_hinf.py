@@ -71,7 +71,9 @@ def _peak_at_this_precision(system: System, hint: float, bits: int) -> arb | Non
         if all(coefficient > 0 for coefficient in floor):
             return between(best, level)
         with ctx.workprec(bits):
-            roots = [z.real for z, _ in fmpz_poly(_arb.integers(floor)[0]).complex_roots() if z.imag.is_zero()]
+            roots = [
+                z.real for z, _ in fmpz_poly(_arb.integers(floor)[0]).complex_roots() if z.imag.is_zero()
+            ]
         crossings = sorted(t.mid() for t in roots if not t < 0)
         if not crossings:
             return between(best, level)

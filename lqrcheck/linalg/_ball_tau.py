@@ -14,7 +14,7 @@ from lqrcheck.linalg._ball_equations import contracting_basis, dlyap
 from lqrcheck.linalg._ball_spectra import FLOAT_BITS, norm
 from lqrcheck.linalg._ball_stability import defective_modes, spectral_radius
 
-_MAX_POWERS = 6000
+_MAX_POWERS = 3000
 _MAX_DOUBLINGS = 100
 _SHORT = 16
 
@@ -46,7 +46,9 @@ class _Search:
 
     def attained(self) -> arb:
         """Enclose the largest norm visited, tightly."""
-        return _arb.largest([arb(1), *(norm(P, self.bits) for k, P in self.rough if not self.norms[k] < self.lower)])
+        return _arb.largest(
+            [arb(1), *(norm(P, self.bits) for k, P in self.rough if not self.norms[k] < self.lower)]
+        )
 
     @cached_property
     def modes(self) -> list[tuple[arb, arb]]:
@@ -122,7 +124,9 @@ class _Search:
         self.lower = max(self.lower, self.attained().lower())
         spans = [(2**scale + parity, scale) for scale in range(2, scales) for parity in (0, 1)]
         heap = sorted((-self.ceiling(k, scale), k, scale) for k, scale in spans)
-        while heap and -heap[0][0] > self.lower * self.slack + 4 * self.blur and len(self.norms) < _MAX_POWERS:
+        while (
+            heap and -heap[0][0] > self.lower * self.slack + 4 * self.blur and len(self.norms) < _MAX_POWERS
+        ):
             _, k, scale = heapq.heappop(heap)
             middle = k + 2 ** (scale - 1)
             self.visit(middle, self.squares[scale - 1] * self.states[k])

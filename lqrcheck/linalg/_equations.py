@@ -12,7 +12,16 @@ from lqrcheck.linalg import _arb, _ball_equations, _ball_stability
 from lqrcheck.linalg._ball import midpoint
 from lqrcheck.linalg._escalation import FLOAT_ONLY, in_balls, require_finite
 from lqrcheck.linalg._inputs import FLOAT, as_array, matrices, matrix, require_shape
-from lqrcheck.linalg._kernel_doubling import GAIN, LYAPUNOV, SOLVED, STABILITY, UNSTABLE, UNSURE, VALUE, solve_each
+from lqrcheck.linalg._kernel_doubling import (
+    GAIN,
+    LYAPUNOV,
+    SOLVED,
+    STABILITY,
+    UNSTABLE,
+    UNSURE,
+    VALUE,
+    solve_each,
+)
 from lqrcheck.linalg._kernel_norms import DEFINITE, NOT_A_COST, classify_cost
 from lqrcheck.linalg._spectra import spectral_radius
 
@@ -60,7 +69,9 @@ def _cost(M: np.ndarray, name: str, dimension: int, reason: str) -> tuple[np.nda
     kind = classify_cost(M if M.dtype == FLOAT else midpoint(M), symmetric)
     if kind == NOT_A_COST:
         require_finite(**{name: M})
-        raise InputError(f"{name} is a cost, so it must be symmetric and positive semidefinite, but it is not")
+        raise InputError(
+            f"{name} is a cost, so it must be symmetric and positive semidefinite, but it is not"
+        )
     return symmetric, kind == DEFINITE
 
 
@@ -105,7 +116,9 @@ def lqr_gain(A: Any, B: Any, S: Any, R: Any) -> np.ndarray:
 def _floats(x: Any, name: str, axes: int) -> np.ndarray:
     array = as_array(x, name) if axes == 3 else matrix(x, name)
     if array.dtype != FLOAT or array.ndim != axes or 0 in array.shape[1:]:
-        raise InputError(f"{name} must be a float array with {axes} axes, but it is {array.dtype} {array.shape}")
+        raise InputError(
+            f"{name} must be a float array with {axes} axes, but it is {array.dtype} {array.shape}"
+        )
     return array
 
 

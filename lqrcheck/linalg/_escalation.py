@@ -80,7 +80,9 @@ def escalate(what: str, algorithm: Callable[..., Any], **named: np.ndarray) -> A
         balls = np.asarray(result, dtype=object)
         values = midpoint(balls)
         radii = np.reshape([float(ball.rad()) for ball in balls.flat], balls.shape)
-        if any(ball.is_finite() and np.isinf(value) for ball, value in zip(balls.flat, values.flat, strict=True)):
+        if any(
+            ball.is_finite() and np.isinf(value) for ball, value in zip(balls.flat, values.flat, strict=True)
+        ):
             raise NumericalError(f"{what} overflows float64")
         scale = np.abs(values).max() if balls.ndim == 2 else np.abs(values)
         accurate = radii <= _ACCURACY * scale

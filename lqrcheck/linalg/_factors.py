@@ -23,7 +23,11 @@ def _solve(A: np.ndarray, B: np.ndarray, name: str) -> np.ndarray:
             require_finite(**{name: A, "B": B})
             factors, _, X, singular = scipy.linalg.lapack.dgesv(A, B)
             size = np.abs(A).sum(axis=0).max()
-            if not singular and scipy.linalg.lapack.dgecon(factors, size)[0] > RESOLUTION and np.isfinite(X).all():
+            if (
+                not singular
+                and scipy.linalg.lapack.dgecon(factors, size)[0] > RESOLUTION
+                and np.isfinite(X).all()
+            ):
                 return np.ascontiguousarray(X)
         X = np.empty(B.shape)
         if len(A) <= MAX_DIMENSION and _kernel_arithmetic.solve(A, B, X):
@@ -35,7 +39,9 @@ def solve(A: Any, B: Any) -> np.ndarray:
     """Return A⁻¹B. If B is a vector, so is the result."""
     left, right = matrices(A=A, B=B)
     if left.shape != (len(right), len(right)):
-        raise InputError(f"A must be square with as many rows as B, but A is {left.shape} and B is {right.shape}")
+        raise InputError(
+            f"A must be square with as many rows as B, but A is {left.shape} and B is {right.shape}"
+        )
     X = _solve(left, right, "A")
     return X[:, 0] if right is not B and np.ndim(B) == 1 else X
 
@@ -146,7 +152,10 @@ def sqrtm(M: Any) -> np.ndarray:
 def _ball_metric(X: arb_mat, Y: arb_mat) -> arb:
     with ctx.workprec(ctx.prec + _arb.GUARD_BITS[0]):
         F, G = _ball_cholesky(X, "X"), _ball_cholesky(Y, "Y")
-        stretches = _ball_spectra.norm(_arb.solve(F, G, "X"), ctx.prec), _ball_spectra.norm(_arb.solve(G, F, "Y"), ctx.prec)
+        stretches = (
+            _ball_spectra.norm(_arb.solve(F, G, "X"), ctx.prec),
+            _ball_spectra.norm(_arb.solve(G, F, "Y"), ctx.prec),
+        )
         return (2 * _arb.largest(stretches).log()).nonnegative_part()
 
 

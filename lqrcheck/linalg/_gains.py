@@ -48,9 +48,15 @@ def tau(L: Any, rho: Any) -> Any:
     if not math.isnan(value):
         return np.float64(value)
     try:
-        return escalate("tau", lambda L, rate: _ball_tau.tau(L, rate[0, 0], rounding=_ROUNDING), L=L, rho=rate)
+        return escalate(
+            "tau", lambda L, rate: _ball_tau.tau(L, rate[0, 0], rounding=_ROUNDING), L=L, rho=rate
+        )
     except NumericalError:
-        if FLOAT_ONLY.get() or len(L) > 10 or math.isnan(value := _tau_by_powers(L, rate[0, 0], _LAST_RESORT)):
+        if (
+            FLOAT_ONLY.get()
+            or len(L) > 10
+            or math.isnan(value := _tau_by_powers(L, rate[0, 0], _LAST_RESORT))
+        ):
             raise
     return np.float64(value)
 
@@ -94,7 +100,9 @@ def _level_starts(A: np.ndarray, B: np.ndarray, C: np.ndarray, D: np.ndarray, le
     return np.array([((a + b) / 2, max((b - a) / 2, 1e-15)) for a, b in gaps]).reshape(-1, 2)
 
 
-def _float_peak(A: np.ndarray, B: np.ndarray, C: np.ndarray, D: np.ndarray, starts: np.ndarray) -> tuple[float, float]:
+def _float_peak(
+    A: np.ndarray, B: np.ndarray, C: np.ndarray, D: np.ndarray, starts: np.ndarray
+) -> tuple[float, float]:
     """Return the H∞ norm and its angle. The norm is NaN if it failed its accuracy check."""
     through = operator_norm(D)
     for planes, noise in ((1, NOISE[0]), (2, NOISE[3])):
@@ -122,7 +130,9 @@ def _require_stable(A: np.ndarray, name: str) -> None:
     if A.dtype != FLOAT or magnitude(A) == math.inf:
         require_finite(**{name: A})
     if not is_stable(A):
-        raise NoSolutionError(f"{name} is not stable: its spectral radius is at least 1, so the H∞ norm is infinite")
+        raise NoSolutionError(
+            f"{name} is not stable: its spectral radius is at least 1, so the H∞ norm is infinite"
+        )
 
 
 def resolvent_norm(L: Any) -> Any:
@@ -159,4 +169,6 @@ def hinf_norm(A: Any, B: Any, C: Any, D: Any = None) -> Any:
         resolvent, ratio = climb(A, I, I, 0 * I, starts, 0.0, 1, 0.0)[0], coupling / peak
         if resolvent * resolvent * ratio * (1 + magnitude(A) + ratio) < _MAX_SENSITIVITY:
             return np.float64(peak)
-    return in_balls("the H∞ norm", lambda *system: _ball_hinf.hinf_norm(*system, _hint(A, B, C, D)), A=A, B=B, C=C, D=D)
+    return in_balls(
+        "the H∞ norm", lambda *system: _ball_hinf.hinf_norm(*system, _hint(A, B, C, D)), A=A, B=B, C=C, D=D
+    )

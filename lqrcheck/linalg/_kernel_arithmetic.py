@@ -38,7 +38,9 @@ def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @inner
-def add_product(high: float, low: float, a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+def add_product(
+    high: float, low: float, a: float, a_low: float, b: float, b_low: float
+) -> tuple[float, float]:
     """Return (high + low) + (a + a_low)(b + b_low) in double-double."""
     term = a * b
     total = high + term
@@ -117,7 +119,9 @@ def accumulate(C: np.ndarray, sign: float, A: np.ndarray, B: np.ndarray, noise: 
                 a = sign * A[0, i, k]
                 a_low = sign * A[1, i, k] + a * noise * _JITTER[(11 * i + k) & 63]
                 for j in range(columns):
-                    C[0, i, j], C[1, i, j] = add_product(C[0, i, j], C[1, i, j], a, a_low, B[0, k, j], B[1, k, j])
+                    C[0, i, j], C[1, i, j] = add_product(
+                        C[0, i, j], C[1, i, j], a, a_low, B[0, k, j], B[1, k, j]
+                    )
     elif rows < _BLAS_FROM:
         for i in range(rows):
             for k in range(depth):
@@ -190,7 +194,9 @@ def _update_row(X: np.ndarray, i: int, k: int, start: Any, f: float) -> None:
 def _update_wide_row(X: np.ndarray, i: int, k: int, start: Any, f: float, f_low: float) -> None:
     keep = 0.0 if i == k else 1.0
     for j in range(np.uint64(start), np.uint64(X.shape[2])):
-        X[0, i, j], X[1, i, j] = add_product(keep * X[0, i, j], keep * X[1, i, j], f, f_low, X[0, k, j], X[1, k, j])
+        X[0, i, j], X[1, i, j] = add_product(
+            keep * X[0, i, j], keep * X[1, i, j], f, f_low, X[0, k, j], X[1, k, j]
+        )
 
 
 @kernel

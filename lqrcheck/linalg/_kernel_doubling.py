@@ -105,7 +105,9 @@ def solve_each(
             rung = attempt & 3
             if attempt == 4:
                 start = max(1e8 * start, magnitude(R) / (magnitude(B) * magnitude(B)))
-            if (task >= VALUE and start == 0) or (rung == 1 and not 0 < abs(shadow_steps) <= _FLOAT_DOUBLINGS):
+            if (task >= VALUE and start == 0) or (
+                rung == 1 and not 0 < abs(shadow_steps) <= _FLOAT_DOUBLINGS
+            ):
                 continue
             answer, count = _double(A, B, S, R, task, start, rung)
             if NOISE[rung] > 0:

@@ -200,7 +200,14 @@ def _gain(
 
 @kernel
 def climb(
-    A: np.ndarray, B: np.ndarray, C: np.ndarray, D: np.ndarray, starts: np.ndarray, floor: float, planes: int, noise: float
+    A: np.ndarray,
+    B: np.ndarray,
+    C: np.ndarray,
+    D: np.ndarray,
+    starts: np.ndarray,
+    floor: float,
+    planes: int,
+    noise: float,
 ) -> tuple[float, float, float]:
     """Climb the frequency response from the best of `starts`, whose rows are an angle and a width.
 

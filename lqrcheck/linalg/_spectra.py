@@ -53,7 +53,9 @@ def norm(M: Any, kind: int | str = 2) -> Any:
     if kind != 2 and kind != "fro":
         raise InputError(f'kind must be 2 or "fro", not {kind!r}')
     if M.dtype != FLOAT:
-        return enclose(lambda M: _ball_spectra.norm(M, ctx.prec) if kind == 2 else root(_arb.sum_of_squares(M)), M=M)
+        return enclose(
+            lambda M: _ball_spectra.norm(M, ctx.prec) if kind == 2 else root(_arb.sum_of_squares(M)), M=M
+        )
     if kind == "fro":
         value = operator_norm(M.reshape(-1, 1))
     elif M.shape[1] < _LAPACK_FROM:
@@ -101,7 +103,9 @@ def _eigenvalues(M: Any, which: int | slice) -> Any:
         smallest = abs(wanted) if isinstance(which, int) else np.abs(wanted).min()
         if not failed and (FLOAT_ONLY.get() or smallest >= RESOLUTION * max(-values[0], values[-1])):
             return wanted
-    return in_balls("an eigenvalue", lambda M: _ball_spectra.eigenvalues(_arb.symmetric_part(M), ctx.prec)[which], M=M)
+    return in_balls(
+        "an eigenvalue", lambda M: _ball_spectra.eigenvalues(_arb.symmetric_part(M), ctx.prec)[which], M=M
+    )
 
 
 def eigvalsh(M: Any) -> np.ndarray:

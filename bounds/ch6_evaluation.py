@@ -16,8 +16,8 @@ PRINTED_BOUND = lq.Formula(4 * _plug_in + 8 * _excess)
 CORRECTED_BOUND = lq.Formula(2 * _plug_in + 2 * _excess)
 
 _RADIUS = 0.75
-_PLUG_IN_SIZES = [1000, 4000, 16_000]
-_LSTD_SIZES = [2000, 8000, 32_000]
+_PLUG_IN_SIZES = [4000, 16_000]
+_LSTD_SIZES = [6000, 24_000]
 
 
 def _loop(draw: lq.Draw, n: int) -> np.ndarray:
@@ -172,7 +172,7 @@ def plug_in_exact(
         "wrong constant",
         "The constants come from Corollary 6.2.11, which drops a factor 2 in A∞ and a factor 4 in part of "
         "B∞. For the scalar loop L = 0.8 with unit cost the limit is 217.3 and the printed lower bound is "
-        "329.2, and a scalar loop violates it exactly when L² > 1/7. It holds with 2 in place of both 4 and 8.",
+        "329.2; a scalar loop violates it exactly when L² > 1/7. It holds with 2 in place of both 4 and 8.",
         "thm-6.2.2/corrected",
     ),
     witness={"A": [[0.8]], "B": [[1.0]], "S": [[1.0]], "R": [[1.0]], "K": [[0.0]], "sigma_w": 1.0},

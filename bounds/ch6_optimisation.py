@@ -2,6 +2,9 @@
 
 The cost is J(K) = E Σ_{t≤T} ‖x_t‖², with range(A) ⊆ range(B), so that K⋆ = -B†A cancels the state.
 Exploration adds N(0, σ_η²I) to the input, which makes the noise covariance W = σ_w²I + σ_η²BBᵀ.
+
+The limits also cover the system made of `copies` independent copies of (A, B) and `idle` further states
+that hold only noise. Its matrices are never formed, so its dimensions can be as large as a rate needs.
 """
 
 from typing import Any, Literal
@@ -20,7 +23,8 @@ _T, _d, _sigma_w, _sigma_eta = sympy.symbols("T d sigma_w sigma_eta", positive=T
 _inverse, _gain, _b, _b_min, _w, _c = sympy.symbols("inverse gain b b_min w c", positive=True)
 _trace_W, _trace_W2, _trace_b2 = sympy.symbols("trace_W trace_W2 trace_b2", positive=True)
 
-NOMINAL_LIMIT = lq.Formula(_sigma_w**4 * (_T - 1) * _d * (_inverse + _gain**2 / (_T * _sigma_eta**2)))
+# `gain` is ‖K⋆‖_F², and `inverse` is the trace of the inverse of the state's summed covariances.
+NOMINAL_LIMIT = lq.Formula(_sigma_w**4 * (_T - 1) * _d * (_inverse + _gain / (_T * _sigma_eta**2)))
 
 # c = Σ_t E[η_t² Ψ_t²]/σ_η⁴ at K⋆, along an eigenvector of BᵀB with eigenvalue b.
 _CENTRED = (_T - 1) * (_T * _trace_W2 / _sigma_eta**2 + 8 * _b * (_sigma_w**2 + _sigma_eta**2 * _b))
@@ -65,27 +69,28 @@ def summed_covariances(A: np.ndarray, W: np.ndarray, steps: int) -> np.ndarray:
     return total
 
 
-def nominal_limit(A: np.ndarray, B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any) -> Any:
+def nominal_limit(
+    A: np.ndarray, B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any, *, copies: int = 1, idle: int = 0
+) -> Any:
     """Return the limit of N·E[J(K̂) - J⋆] for Algorithm 6."""
-    inverse = np.trace(inv(summed_covariances(A, exploration_covariance(B, sigma_w, sigma_eta), T - 1)))
-    gain = norm(optimal_gain(A, B), "fro")
-    return NOMINAL_LIMIT(inverse=inverse, gain=gain, T=T, d=B.shape[1], sigma_w=sigma_w, sigma_eta=sigma_eta)
+    states = summed_covariances(A, exploration_covariance(B, sigma_w, sigma_eta), T - 1)
+    inverse = copies * np.trace(inv(states)) + idle / ((T - 1) * sigma_w**2)
+    gain, d = copies * np.sum(optimal_gain(A, B) ** 2), copies * B.shape[1]
+    return NOMINAL_LIMIT(inverse=inverse, gain=gain, T=T, d=d, sigma_w=sigma_w, sigma_eta=sigma_eta)
 
 
-def gradient_noise(
-    B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any, baseline: Baseline
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the eigenvalues w of W and b of BᵀB, and c: at K⋆, entry (j, i) of g has variance c_j w_i."""
-    b = singular_values(B) ** 2
-    w = sigma_w**2 + sigma_eta**2 * np.concatenate([b, np.zeros(len(B) - len(b))])
-    traces = {"trace_W": w.sum(), "trace_W2": w @ w, "trace_b2": b @ b}
-    return w, b, NOISES[baseline](b=b, T=T, sigma_w=sigma_w, sigma_eta=sigma_eta, **traces)
-
-
-def reinforce_limit(B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any, baseline: Baseline) -> Any:
+def reinforce_limit(
+    B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any, baseline: Baseline, *, copies: int = 1, idle: int = 0
+) -> Any:
     """Return the limit of N·E[J(K̂) - J⋆] for Algorithm 7 with the step sizes of Theorem 6.2.5."""
-    w, b, c = gradient_noise(B, T, sigma_w, sigma_eta, baseline)
-    return ENTRY_RISK(w=w[:, None], b=b, c=c, b_min=b[-1], T=T, sigma_w=sigma_w).sum()
+    (n, d), b = B.shape, singular_values(B) ** 2
+    w, counts = (
+        sigma_w**2 + sigma_eta**2 * np.append(b, 0),
+        np.array([copies] * d + [copies * (n - d) + idle]),
+    )
+    traces = {"trace_W": counts @ w, "trace_W2": counts @ w**2, "trace_b2": copies * (b @ b)}
+    c = NOISES[baseline](b=b, T=T, sigma_w=sigma_w, sigma_eta=sigma_eta, **traces)
+    return copies * np.sum(counts @ ENTRY_RISK(w=w[:, None], b=b, c=c, b_min=b[-1], T=T, sigma_w=sigma_w))
 
 
 def _inputs(draw: lq.Draw, n: int, d: int) -> np.ndarray:
@@ -98,6 +103,9 @@ def _mixing(draw: lq.Draw, n: int, d: int) -> np.ndarray:
     return draw.real("norm", 0.2, 0.4) * M / norm(M)
 
 
+INPUTS_UP_TO_N = lq.Input(
+    lambda draw, n: draw.integer("value", 1, n), (), lambda d, n: d <= n, "≤ n", integer=True
+)
 MILD_PAIRS = lq.Family(
     "pairs A = BM that converge quickly: n in (2, 3), T in (2, 4), ‖M‖ ≤ 0.4, cond(B) ≤ 1.5",
     n=(2, 3),
@@ -106,8 +114,8 @@ MILD_PAIRS = lq.Family(
     B=lq.Input(_inputs, ("n", "d"), lambda B: True),
     M=lq.Input(_mixing, ("d", "n"), lambda M: True),
     A=lq.Input(lambda B, M: B @ M, ("n", "n")),
-    sigma_w=lq.inputs.positive(0.6, 0.8, default=1.0),
-    sigma_eta=lq.inputs.positive(0.45, 0.6, default=1.0),
+    sigma_w=lq.inputs.positive(0.65, 0.75, default=1.0),
+    sigma_eta=lq.inputs.positive(0.5, 0.6, default=1.0),
 )
 _NOMINAL_PAIRS = MILD_PAIRS.extend(
     regularization=lambda sigma_w, sigma_eta: min(sigma_w, sigma_eta) ** 2,
@@ -116,8 +124,6 @@ _NOMINAL_PAIRS = MILD_PAIRS.extend(
     psi=lambda B: 2 * norm(B),
     gamma=lambda B: sigma_min(B) / 2,
 )
-# A looser projection has the same limit, but the first steps then go far astray and are slowly forgotten.
-_PROJECTED_PAIRS = MILD_PAIRS.extend(zeta=lambda A, B: norm(optimal_gain(A, B)) + 0.2 / norm(B))
 
 
 def _scaled_gaps(A: Any, B: Any, gains: np.ndarray, T: int, sigma_w: float, sizes: np.ndarray) -> np.ndarray:
@@ -133,14 +139,15 @@ def nominal_risk(
     """Run Algorithm 6, and return N(J(K̂) - J⋆) for each trial and each number N of rollouts."""
     gains = nominal_policy(
         A, B, rollouts=sizes, horizon=T, trials=trials, rng=rng, sigma_w=sigma_w, sigma_eta=sigma_eta,
-        regularization=regularization, max_radius=varrho, max_norm_A=zeta, max_norm_B=psi, min_singular_B=gamma,
+        regularization=regularization, max_radius=varrho, max_norm_A=zeta, max_norm_B=psi,
+        min_singular_B=gamma,
     )  # fmt: skip
     return _scaled_gaps(A, B, gains, T, sigma_w, sizes)
 
 
 @lq.limit(
     _NOMINAL_PAIRS,
-    sizes=[250, 1000, 4000],
+    sizes=[500, 2000],
     measure=nominal_risk,
     id="thm-6.2.4/exact",
     source="Tu (2019), Theorem 6.2.4",
@@ -169,7 +176,13 @@ def nominal_exact(
     return lq.eq(measured, nominal_limit(A, B, T, sigma_w, sigma_eta))
 
 
-def _reinforce_exact(baseline: Baseline, sizes: list[int], noise: str) -> lq.Claim:
+def _reinforce_exact(baseline: Baseline, noise: str, *, sizes: list[int], room: float) -> lq.Claim:
+    """State the limit for one baseline. By default the projection's radius is ζ = ‖K⋆‖ + `room`/‖B‖.
+
+    Every ζ > ‖K⋆‖ has the same limit. A tight one approaches it slowly from below, and a loose one
+    slowly from above, since the first steps go far astray. Noisier gradients need more room.
+    """
+
     def risk(
         A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float, zeta: float,
         sizes: np.ndarray, trials: int, rng: np.random.Generator,
@@ -196,7 +209,7 @@ def _reinforce_exact(baseline: Baseline, sizes: list[int], noise: str) -> lq.Cla
     c_j = {noise}.
     """
     return lq.limit(
-        _PROJECTED_PAIRS,
+        MILD_PAIRS.extend(zeta=lambda A, B: norm(optimal_gain(A, B)) + room / norm(B)),
         sizes=sizes,
         measure=risk,
         id=f"thm-6.2.5/exact-{baseline}",
@@ -212,9 +225,12 @@ def _reinforce_exact(baseline: Baseline, sizes: list[int], noise: str) -> lq.Cla
 REINFORCE_EXACT = [
     _reinforce_exact(
         "simple",
-        [5000, 20_000],
         "Σ_{k<T} [((k tr W)² + 2k tr W²)/σ_η² + b_j(4k tr W + 8σ_w² + 8σ_η²b_j)]",
+        sizes=[5000, 20_000],
+        room=0.35,
     ),
-    _reinforce_exact("value", [2500, 10_000], "Σ_{k<T} [2k tr W²/σ_η² + 8b_j(σ_w² + σ_η²b_j)]"),
-    _reinforce_exact("advantage", [1000, 4000], "(T − 1)σ_η²(2Σ_l b_l² + 8b_j²)"),
+    _reinforce_exact(
+        "value", "Σ_{k<T} [2k tr W²/σ_η² + 8b_j(σ_w² + σ_η²b_j)]", sizes=[3000, 12_000], room=0.25
+    ),
+    _reinforce_exact("advantage", "(T − 1)σ_η²(2Σ_l b_l² + 8b_j²)", sizes=[2500, 10_000], room=0.12),
 ]

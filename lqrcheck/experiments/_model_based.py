@@ -134,12 +134,13 @@ def _draw_comparison(rows: list[Row]) -> Figure:
     with figure(columns=2, height=2.8) as (fig, (costs, shares)):
         _draw_costs(costs, rows, COMPARED)
         costs.set_title("(a) Median and quartiles")
-        for method, look in _looks(COMPARED).items():
+        # The robust methods often coincide here, so their markers are open and nested.
+        for size, (method, look) in zip((3.5, 11, 8.5, 5, 2.5), _looks(COMPARED).items(), strict=True):
             stable, trials, at = (
                 column(rows, key, method=method) for key in ("stable", "trials", "rollouts")
             )
-            shares.plot(at, stable / trials, **look)
-        shares.set(xlabel="Rollouts $N$", ylabel="Share of trials", ylim=(0, 1.04))
+            shares.plot(at, stable / trials, markersize=size, fillstyle="none", markeredgewidth=0.8, **look)
+        shares.set(xlabel="Rollouts $N$", ylabel="Share of trials", ylim=(0, 1.06))
         shares.set_title("(b) A stabilising controller was found")
         fig.legend(loc="outside lower center", ncols=5)
     return fig

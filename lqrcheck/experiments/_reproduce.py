@@ -14,11 +14,12 @@ from lqrcheck.harness.files import require_writable
 from lqrcheck.harness.pool import open_pool
 from lqrcheck.report.style import save
 
+from ._gap import GAP
 from ._model_based import COMPARISON, FIXED_GAMMA, LENGTHS
 from ._model_free import MODEL_FREE
 from ._tables import write_csv
 
-_EXPERIMENTS = {"7.1": COMPARISON, "7.2": LENGTHS, "7.3": FIXED_GAMMA, "7.4": MODEL_FREE}
+_EXPERIMENTS = {"7.1": COMPARISON, "7.2": LENGTHS, "7.3": FIXED_GAMMA, "7.4": MODEL_FREE, "gap": GAP}
 
 FIGURES = tuple(_EXPERIMENTS)
 """The names that `reproduce` takes."""
@@ -36,9 +37,9 @@ def reproduce(
     """Run the experiments behind the named figures (all, if none is named), and return the files written.
 
     Each figure is written to the folder `out` as soon as it is done: `figure-7.1.pdf` and `.png`, the
-    plotted points in `figure-7.1.csv`, and what they summarise in `figure-7.1-trials.csv`. `quick` uses
-    a few small trials. The results depend on `seed` and not on `jobs`, the number of processes (None
-    for one on each core). `progress` is called with a figure, its tasks done and its tasks in all.
+    plotted points in `figure-7.1.csv`, and any single trials behind them in `figure-7.1-trials.csv`.
+    `quick` uses a few small trials. The results depend on `seed` and not on `jobs`, the number of
+    processes (None for one on each core). `progress` gets a figure, its tasks done and its tasks in all.
     """
     names = list(dict.fromkeys([figures] if isinstance(figures, str) else map(str, figures or FIGURES)))
     if unknown := [name for name in names if name not in FIGURES]:
@@ -65,7 +66,8 @@ def reproduce(
                 rows += pending[done].result()
                 if progress:
                     progress(name, done + 1, len(tasks))
-            points = experiment.summarise(rows)
-            written += [write_csv(Path(f"{stem}-trials.csv"), rows), write_csv(Path(f"{stem}.csv"), points)]
-            written += save(experiment.draw(points), stem)
+            if experiment.summarise:
+                written.append(write_csv(Path(f"{stem}-trials.csv"), rows))
+                rows = experiment.summarise(rows)
+            written += [write_csv(Path(f"{stem}.csv"), rows), *save(experiment.draw(rows), stem)]
     return written

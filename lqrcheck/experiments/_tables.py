@@ -27,10 +27,10 @@ Task = tuple[Callable[..., list[Row]], tuple]
 
 @dataclass(frozen=True)
 class Experiment:
-    """`tasks(seed, quick)` yield rows, `summarise` turns those into the points that `draw` plots."""
+    """`tasks(seed, quick)` yield rows, which `draw` plots: after `summarise`, if there is one."""
 
     tasks: Callable[[int, bool], list[Task]]
-    summarise: Callable[[list[Row]], list[Row]]
+    summarise: Callable[[list[Row]], list[Row]] | None
     draw: Callable[[list[Row]], Figure]
 
 
@@ -63,7 +63,8 @@ def draw_spreads(ax: Axes, rows: list[Row], x: str, percent: int, looks: dict[st
         at = column(rows, x, method=method)
         ax.plot(at, median, label=method, **look)
         edges = np.minimum([low, high], 1e3 * top)
-        ax.fill_between(at, *edges, color=look["color"], alpha=BAND_OPACITY, linewidth=0)
+        opacity = BAND_OPACITY / (2 if look["color"] == "#000000" else 1)
+        ax.fill_between(at, *edges, color=look["color"], alpha=opacity, linewidth=0)
     ax.set(yscale="log", ylim=(bottom, top))
     if top < 300 * bottom:
         label_plainly(ax.yaxis)

@@ -36,6 +36,7 @@ _SETTINGS: dict[Any, Any] = {
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "legend.fontsize": 7.5,
+    "legend.title_fontsize": 7.5,
     "legend.frameon": False,
     "legend.columnspacing": 1.2,
     "xtick.labelsize": 7.5,

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pickle
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 import cloudpickle
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ..errors import LqrcheckError
 from .catalogue import catalogue
@@ -32,10 +33,16 @@ def _unpack(packed: bytes | str) -> Claim:
     return catalogue()[packed] if isinstance(packed, str) else pickle.loads(packed)
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding the loaded libraries takes longer than a small task, so look again only after an import."""
+    return ThreadpoolController()
+
+
 def _perform(function: Callable[..., Any], claim: Claim | bytes | str, arguments: tuple[Any, ...]) -> Any:
     """Run a task. Its failure comes back as a value, so that only a worker's death fails the future."""
     claim = claim if isinstance(claim, Claim) else _unpack(claim)
-    with _TURN, threadpool_limits(1):
+    with _TURN, _thread_pools(len(sys.modules)).limit(limits=1):
         try:
             return function(claim, *arguments)
         except LqrcheckError as error:

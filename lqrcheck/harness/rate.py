@@ -104,7 +104,8 @@ def _exponent(rungs: Sequence[float], sides: list[np.ndarray]) -> float:
 
 def decide(claim: Claim, settings: Settings) -> Plan[Result]:
     budget = settings.budget
-    count = budget.instances if claim.random else math.ceil(_EXACT_BASES * budget.share_of_examples)
+    exact_bases = math.ceil(_EXACT_BASES * budget.share_of_examples * claim.effort)
+    count = budget.instances if claim.random else exact_bases
     bases, seen = yield from choose(claim, count, settings)
     ladders: list[Ladder] = []
     for found, missed in (yield [Task(_ladders, claim, (base, settings.seed)) for base in bases]):

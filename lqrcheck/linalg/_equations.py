@@ -142,7 +142,7 @@ def dlyap_many(Ls: Any, M: Any) -> np.ndarray:
 
 
 def lqr_gain_many(As: Any, Bs: Any, S: Any, R: Any) -> np.ndarray:
-    """Return lqr_gain(A, B, S, R) for each pair along the first axis, in float64, with NaN where it is refused."""
+    """Return lqr_gain(A, B, S, R) for each pair along the first axis, with NaN where it is refused."""
     As, Bs, S, R = _floats(As, "As", 3), _floats(Bs, "Bs", 3), _floats(S, "S", 2), _floats(R, "R", 2)
     trials, n, d = len(As), As.shape[1], Bs.shape[2]
     require_shape(As, "As", (trials, n, n), "to hold square matrices")

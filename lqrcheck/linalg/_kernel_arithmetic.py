@@ -1,7 +1,7 @@
 """Compiled matrix arithmetic in float64 or double-double, and the ladder that checks its accuracy.
 
 A matrix is a stack of planes: one plane for float64, or a high and a low plane for double-double.
-Every operation takes a `noise`, the relative size of a deliberate error in its operands. A shadow
+Every operation takes a `noise`, the relative size of a deliberate error in each of its terms. A shadow
 run, whose noise is about 1e5 times the round-off, shows how much the whole computation amplifies
 errors. An answer is accepted only if its shadow agrees with it.
 
@@ -21,8 +21,8 @@ inner = njit(cache=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_
 # The rungs: a float64 shadow, float64, double-double, and a double-double shadow.
 PLANES = (1, 1, 2, 2)
 NOISE = (2.0**-36, 0.0, 0.0, 2.0**-88)
-# How closely rung i must agree with its partner. This leaves errors of about 1e-10 at most.
-AGREEMENT = (0.0, 1e-6, 1e-2, 1e-5)
+# How closely rung i must agree with its partner. This typically leaves errors under 1e-11.
+AGREEMENT = (0.0, 1e-7, 1e-2, 1e-6)
 
 # numba would compile a callee again for each Python integer literal that it is passed.
 FIRST, SINGLE, DOUBLE = np.intp(0), np.intp(1), np.intp(2)
@@ -110,33 +110,43 @@ def agree(X: np.ndarray, Y: np.ndarray, tolerance: float) -> bool:
 
 @inner
 def accumulate(C: np.ndarray, sign: float, A: np.ndarray, B: np.ndarray, noise: float) -> None:
-    """Add sign × AB to C."""
+    """Add ±AB to C. Like round-off, the noise on an entry scales with its terms, not with their sum."""
     planes, rows, depth = A.shape
     columns = B.shape[2]
     if planes == 2:
         for i in range(rows):
             for k in range(depth):
-                a = sign * A[0, i, k]
-                a_low = sign * A[1, i, k] + a * noise * _JITTER[(11 * i + k) & 63]
+                a, a_low = sign * A[0, i, k], sign * A[1, i, k]
                 for j in range(columns):
+                    shaken = a_low + a * noise * _JITTER[(11 * i + 29 * k + j) & 63]
                     C[0, i, j], C[1, i, j] = add_product(
-                        C[0, i, j], C[1, i, j], a, a_low, B[0, k, j], B[1, k, j]
+                        C[0, i, j], C[1, i, j], a, shaken, B[0, k, j], B[1, k, j]
                     )
     elif rows < _BLAS_FROM:
         for i in range(rows):
-            for k in range(depth):
-                a = A[0, i, k] * (sign + noise * _JITTER[(11 * i + k) & 63])
-                for j in range(columns):
-                    C[0, i, j] += a * B[0, k, j]
+            for j in range(columns):
+                total = bulk = 0.0
+                for k in range(depth):
+                    total += A[0, i, k] * B[0, k, j]
+                    bulk += abs(A[0, i, k] * B[0, k, j])
+                C[0, i, j] += sign * total + noise * _JITTER[(11 * i + j) & 63] * bulk
     else:
-        left, term = zeros(planes, rows, depth), zeros(planes, rows, columns)
-        for i in range(rows):
-            for k in range(depth):
-                left[0, i, k] = A[0, i, k] * (sign + noise * _JITTER[(11 * i + k) & 63])
-        np.dot(left[0], B[0], term[0])
+        work = zeros(DOUBLE, rows, columns)
+        np.dot(A[0], B[0], work[0])
+        if noise:
+            np.dot(_absolute(A)[0], _absolute(B)[0], work[1])
         for i in range(rows):
             for j in range(columns):
-                C[0, i, j] += term[0, i, j]
+                C[0, i, j] += sign * work[0, i, j] + noise * _JITTER[(11 * i + j) & 63] * work[1, i, j]
+
+
+@inner
+def _absolute(M: np.ndarray) -> np.ndarray:
+    X = zeros(SINGLE, M.shape[1], M.shape[2])
+    for i in range(M.shape[1]):
+        for j in range(M.shape[2]):
+            X[0, i, j] = abs(M[0, i, j])
+    return X
 
 
 @inner
@@ -163,39 +173,34 @@ def eliminate(M: np.ndarray, X: np.ndarray, noise: float) -> None:
                 for j in range(columns):
                     X[plane, k, j], X[plane, best, j] = X[plane, best, j], X[plane, k, j]
         r = 1.0 / M[0, k, k]
-        r_low = r * noise * _JITTER[(12 * k) & 63]
-        if planes == 2:
-            r_low += r * (fma(-r, M[0, k, k], 1.0) - r * M[1, k, k])
+        r_low = r * (fma(-r, M[0, k, k], 1.0) - r * M[planes - 1, k, k])
         for step in range(n):
             # The pivot row comes first, and is scaled; a multiple of it then clears each other row.
             i = k if step == 0 else step - (step <= k)
             f = r if step == 0 else -M[0, i, k]
-            f_low = r_low if step == 0 else f * noise * _JITTER[(11 * i + k) & 63]
             if planes == 1:
-                _update_row(M, i, k, k + 1, f + f_low)
-                _update_row(X, i, k, FIRST, f + f_low)
+                _update_row(M, i, k, k + 1, f, noise)
+                _update_row(X, i, k, FIRST, f, -noise)
             else:
-                f_low -= 0.0 if step == 0 else M[1, i, k]
-                _update_wide_row(M, i, k, k + 1, f, f_low)
-                _update_wide_row(X, i, k, FIRST, f, f_low)
+                f_low = r_low if step == 0 else -M[1, i, k]
+                _update_wide_row(M, i, k, k + 1, f, f_low, noise)
+                _update_wide_row(X, i, k, FIRST, f, f_low, -noise)
 
 
 @inner
-def _update_row(X: np.ndarray, i: int, k: int, start: Any, f: float) -> None:
-    if i == k:
-        for j in range(np.uint64(start), np.uint64(X.shape[2])):
-            X[0, k, j] *= f
-    else:
-        for j in range(np.uint64(start), np.uint64(X.shape[2])):
-            X[0, i, j] += f * X[0, k, j]
-
-
-@inner
-def _update_wide_row(X: np.ndarray, i: int, k: int, start: Any, f: float, f_low: float) -> None:
+def _update_row(X: np.ndarray, i: int, k: int, start: Any, f: float, noise: float) -> None:
     keep = 0.0 if i == k else 1.0
-    for j in range(np.uint64(start), np.uint64(X.shape[2])):
+    for j in range(start, X.shape[2]):
+        X[0, i, j] = keep * X[0, i, j] + (f + f * noise * _JITTER[(11 * i + 29 * k + j) & 63]) * X[0, k, j]
+
+
+@inner
+def _update_wide_row(X: np.ndarray, i: int, k: int, start: Any, f: float, f_low: float, noise: float) -> None:
+    keep = 0.0 if i == k else 1.0
+    for j in range(start, X.shape[2]):
+        shaken = f_low + f * noise * _JITTER[(11 * i + 29 * k + j) & 63]
         X[0, i, j], X[1, i, j] = add_product(
-            keep * X[0, i, j], keep * X[1, i, j], f, f_low, X[0, k, j], X[1, k, j]
+            keep * X[0, i, j], keep * X[1, i, j], f, shaken, X[0, k, j], X[1, k, j]
         )
 
 

@@ -45,30 +45,50 @@ def _double(
         I, shift = scaled_identity(planes, n, 1.0), scaled_identity(planes, n, start)
         inputs, curvature = lift(B, planes), lift(R, planes)
         X = transpose(inputs)
-        accumulate(curvature, start, X, inputs, noise)
+        accumulate(curvature, 1.0, X, product(shift, inputs, noise), noise)
         eliminate(curvature, X, noise)
         G = product(inputs, X, noise)
         accumulate(E, -1.0, G, product(shift, E, noise), noise)
         accumulate(H, 1.0, transpose(lift(A, planes)), product(shift, E, noise), noise)
         accumulate(H, -1.0, shift, I, noise)
-    previous = 1.0
+    previous = highest = 1.0
     for steps in range(1, _MAX_DOUBLINGS):
         reach = n * magnitude(E[0])
         # A loop on the unit circle converges too, but only linearly.
-        if reach <= (1e-20 if task == GAIN else 1e-10) and reach <= 1e-3 * previous:
+        if reach <= (1e-20 if riccati else 1e-10) and reach <= 1e-3 * previous:
             if riccati:
                 accumulate(H, 1.0, shift, I, 0.0)
-            if task == GAIN:
+            # Across a wide range of scales, round-off can steer every run to the same wrong solution.
+            doubtful = riccati and (highest > 1e2 or magnitude(H[0]) > 1e4 * start)
+            if task == GAIN or doubtful:
                 X, curvature = product(transpose(lift(B, planes)), H, noise), lift(R, planes)
                 accumulate(curvature, 1.0, X, lift(B, planes), noise)
-                H = product(X, product(lift(A, planes), scaled_identity(planes, n, -1.0), 0.0), noise)
-                eliminate(curvature, H, noise)
+                K = product(X, product(lift(A, planes), scaled_identity(planes, n, -1.0), 0.0), noise)
+                X = transpose(lift(B, planes))
+                eliminate(transpose(curvature), X, noise)
+                eliminate(curvature, K, noise)
+                # If noise in V swamps R + BᵀVB, the gain stops depending on how large that noise is.
+                blur = NOISE[0 if planes == 1 else 3] * max(start, magnitude(H[0]))
+                if not blur * magnitude(product(lift(B, planes), X, noise)[0]) < 1e-2:
+                    break
+                if doubtful:
+                    L, X = lift(A, planes), lift(S, planes)
+                    accumulate(L, 1.0, lift(B, planes), K, noise)
+                    accumulate(X, 1.0, transpose(lift(A, planes)), product(H, L, noise), noise)
+                    for _ in range(steps + 2):
+                        L = product(L, L, noise)
+                        if n * magnitude(L[0]) < 0.5:
+                            break
+                    if not (n * magnitude(L[0]) < 0.5 and agree(H, X, 1e-2)):
+                        break
+                if task == GAIN:
+                    H = K
             return H, steps
         if not reach < 1e150:
             break
-        previous, X = reach, E
+        previous, highest, X = reach, max(highest, reach), E
         if riccati:
-            W, X = scaled_identity(planes, n, 1.0), product(E, I, 0.0)
+            W, X = scaled_identity(planes, n, 1.0), transpose(transpose(E))
             accumulate(W, 1.0, G, H, noise)
             Y = product(G, transpose(E), noise)
             eliminate(transpose(transpose(W)), X, noise)

@@ -104,6 +104,27 @@ def dense_jordan(eigenvalue, n):
     return T @ (eigenvalue * np.eye(n) + np.eye(n, k=1)) @ (np.eye(n) - np.eye(n, k=-1))
 
 
+def test_dare_stabilises_when_the_state_cost_is_negligible():
+    A, B, S, R = harsh_calls(np.random.default_rng(145))["dare"]
+    assert np.abs(la.dare(A, B, S, R)).max() > 1e30 * np.abs(S).max()
+    assert la.is_stable(A + B @ la.lqr_gain(A, B, S, R))
+
+
+@pytest.mark.slow
+def test_solvers_agree_with_balls_on_rare_input():
+    for seed in range(1900, 2900):
+        rng = np.random.default_rng(seed)
+        calls = harsh_calls(rng)
+        A, B, S, R = calls["dare"]
+        calls["lqr_gain"] = A, B, np.diag(rng.integers(0, 2, len(A))) * np.abs(S).max(), R
+        for name in ("dlyap", "dare", "lqr_gain", "inv"):
+            value = outcome(getattr(la, name), calls[name])
+            with la.precision(64):
+                truth = outcome(getattr(la, name), map(la.to_balls, calls[name]))
+            assert (value is None) == (truth is None), (seed, name)
+            assert truth is None or error(value, truth) < 1e-6, (seed, name)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_tau_finds_a_distant_peak(sign):
     decay = 1 - 2.0**-27

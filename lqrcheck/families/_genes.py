@@ -49,33 +49,63 @@ class RandomSource:
         return np.sign(dense) if style < 0.8 else np.rint(0.8 * dense) if style < 0.9 else dense**5
 
 
+class Made(NamedTuple):
+    """An input's value, with the genes and the other inputs that it came from."""
+
+    value: Any
+    genes: Genome
+    inputs: dict[str, Any]
+
+
 class Draw:
     """What a free input draws from. Each value has a name, so that it survives changes to the others.
 
-    `draw["A"]` is the value of another input, made on first use.
+    `draw["A"]` is the value of another input, made on first use. An input is taken over from
+    `earlier` if nothing that it came from has changed, which is most of them after a mutation.
     """
 
-    def __init__(self, inputs: dict[str, Any], genes: Genome, source: Source, given: dict[str, Any]) -> None:
-        self._inputs, self._inherited, self._source = inputs, genes, source
-        self._scope = ""
+    def __init__(
+        self,
+        inputs: dict[str, Any],
+        genes: Genome,
+        source: Source,
+        given: dict[str, Any],
+        earlier: dict[str, Made] | None = None,
+    ) -> None:
+        self._inputs, self._inherited, self._source, self._earlier = inputs, genes, source, earlier or {}
+        self._scope, self._own, self._read = "", dict[str, Gene](), dict[str, Any]()
         self.genes: Genome = {}
-        self.values = dict(given)
+        self.made = {name: Made(value, {}, {}) for name, value in given.items()}
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self.values:
-            outer, self._scope = self._scope, name + "."
-            self.values[name] = self._inputs[name].build(self)
-            self._scope = outer
-        return self.values[name]
+        if name not in self.made:
+            outer = self._scope, self._own, self._read
+            self._scope, self._own, self._read = name + ".", {}, {}
+            try:
+                made = self._earlier.get(name)
+                if not (made and self._unchanged(made)):
+                    made = Made(self._inputs[name].build(self), self._own, self._read)
+            finally:
+                self._scope, self._own, self._read = outer
+            self.made[name] = made
+            self.genes.update(made.genes)
+        self._read[name] = value = self.made[name].value
+        return value
+
+    def _unchanged(self, made: Made) -> bool:
+        inherited = self._inherited.get
+        return all(inherited(key) is gene for key, gene in made.genes.items()) and all(
+            self[name] is value for name, value in made.inputs.items()
+        )
 
     def _gene(self, name: str) -> tuple[str, Gene | None]:
         key = self._scope + name
-        return key, self.genes.get(key, self._inherited.get(key))
+        return key, self._own[key] if key in self._own else self._inherited.get(key)
 
     def unit(self, name: str) -> float:
         """A number in [0, 1]."""
         key, gene = self._gene(name)
-        self.genes[key] = gene = gene if isinstance(gene, float) else self._source.unit()
+        self._own[key] = gene = gene if isinstance(gene, float) else self._source.unit()
         return gene
 
     def real(self, name: str, low: float, high: float, *, log: bool = False) -> float:
@@ -99,7 +129,7 @@ class Draw:
         key, gene = self._gene(name)
         if not (isinstance(gene, Choice) and gene.options == len(options)):
             gene = Choice(self._source.index(len(options)), len(options))
-        self.genes[key] = gene
+        self._own[key] = gene
         return options[gene.picked]
 
     def entries(self, name: str, *shape: int) -> np.ndarray:
@@ -107,5 +137,5 @@ class Draw:
         key, gene = self._gene(name)
         if not (isinstance(gene, np.ndarray) and gene.shape == shape):
             gene = self._source.entries(shape)
-        self.genes[key] = gene
+        self._own[key] = gene
         return gene.copy() if np.vdot(gene, gene) > 1e-24 else np.ones(shape)

@@ -80,7 +80,8 @@ def square(draw: Draw, n: int, rho: float, coupling: float) -> np.ndarray:
     elif shape == "jordan":
         M = signed * np.eye(n) + c * np.eye(n, k=1)
     elif shape == "chain":
-        M = np.diag(c * draw.entries("links", n - 1), 1)
+        links = draw.entries("links", n - 1)
+        M = np.diag(c**links if draw.choice("graded", (False, True)) else c * links, 1)
     elif shape == "cycle":
         link = max(c, rho)
         M = link * np.eye(n, k=1)
@@ -90,11 +91,14 @@ def square(draw: Draw, n: int, rho: float, coupling: float) -> np.ndarray:
     else:
         M = np.zeros((n, n))
         M[0, 0], M[0, 1:] = signed, c * draw.entries("links", n - 1)
-    basis = draw.choice("basis", ("plain", "transposed", "mixed"))
+    basis = draw.choice("basis", ("plain", "transposed", "mixed", "units"))
+    if basis == "units" and coupling > 1:  # the same system with its states in unequal units
+        units = math.sqrt(coupling / max(1, c)) ** (draw.entries("units", n) ** 3)
+        return M * units[:, None] / units
     if basis == "mixed":
         H = _reflection(draw, "mixer", n)
         return H @ M @ H
-    return M if basis == "plain" else M.T.copy()
+    return M.T.copy() if basis == "transposed" else M
 
 
 def direction(draw: Draw, rows: int, columns: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..families._family import Values
-from ..families._genes import Choice, Genome, RandomSource
+from ..families._genes import Choice, Genome, Made, RandomSource
 
 
 class Point(NamedTuple):
@@ -15,9 +15,10 @@ class Point(NamedTuple):
     score: float
     genes: Genome
     values: Values
+    made: dict[str, Made]
 
 
-Score = Callable[[Genome], Point]
+Score = Callable[[Genome, dict[str, Made]], Point]
 
 
 def mutate(genes: Genome, source: RandomSource) -> Genome:
@@ -65,7 +66,7 @@ def climb(point: Point, score: Score, source: RandomSource, steps: int) -> Point
     """Keep each mutation that does no harm, and press on in a direction that helped."""
     pending = None
     for _ in range(steps):
-        child = score(pending or mutate(point.genes, source))
+        child = score(pending or mutate(point.genes, source), point.made)
         pending = _onward(point.genes, child.genes) if child.score > point.score + 1e-9 else None
         if child.score >= point.score:
             point = child
@@ -93,7 +94,7 @@ def polish(point: Point, score: Score, seed: int, steps: int) -> Point:
             for key, end, size in zip(keys, ends, sizes, strict=True):
                 part, old = inside[end - size : end], start[key]
                 genes[key] = float(part[0]) if isinstance(old, float) else part.reshape(np.shape(old))
-            child = score(genes)
+            child = score(genes, {})
             generation.append((x, -max(child.score, -1e9)))
             if child.score > point.score:
                 point = child

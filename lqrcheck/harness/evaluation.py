@@ -3,6 +3,7 @@
 import math
 import sysconfig
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +13,7 @@ import numpy as np
 from ..errors import InputError, LqrcheckError, NoSolutionError, NumericalError
 from ..families._family import Values
 from ..linalg import is_ball, precision
-from .claims import Claim
+from .claims import Claim, Function
 from .relations import Link, links_of, number
 from .trace import ACTIVE, Excluded, Hypothesis, Trace
 
@@ -74,11 +75,17 @@ def _has_no_value(claim: Claim, error: Exception) -> bool:
     return isinstance(error, ValueError) and (inner != claim.location[0] or "math domain" in str(error))
 
 
+def apply(function: Function, takes: Sequence[str], arguments: Values) -> Any:
+    """Call a user's function on copies, so that one which works in place cannot alter the instance."""
+    given = ((name, arguments[name]) for name in takes)
+    return function(**{name: x.copy() if isinstance(x, np.ndarray) else x for name, x in given})
+
+
 def relate(claim: Claim, arguments: Values, trace: Trace) -> list[Link]:
     """Call the claim's function, recording into `trace`, and return its links."""
     token = ACTIVE.set(trace)
     try:
-        returned = claim.function(**{name: arguments[name] for name in claim.takes})
+        returned = apply(claim.function, claim.takes, arguments)
     finally:
         ACTIVE.reset(token)
     if not (links := links_of(returned)):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..families._family import Values
-from ..families._genes import Choice, Genome, RandomSource
+from ..families._genes import Choice, Draw, Genome, Made, RandomSource
 from ..linalg import float_only
 from .budgets import generator
 from .claims import Claim
@@ -121,14 +121,15 @@ class _Search:
         self.unsafe = ""
         self.violation: Point | None = None
 
-    def score(self, genes: Genome) -> Point:
+    def score(self, genes: Genome, earlier: dict[str, Made]) -> Point:
         claim, tally = self.claim, self.tally
+        draw = Draw(claim.family.inputs, genes, self.source, self.given, earlier)
         try:
             with float_only():
-                values, genes = claim.family.build(claim.names, genes, self.source, self.given)
+                values = {name: draw[name] for name in claim.names}
         except (ArithmeticError, np.linalg.LinAlgError):
             tally.statuses["outside"] += 1
-            return Point(-math.inf, genes, {})
+            return Point(-math.inf, genes, {}, {})
         except Exception as error:
             raise ClaimError(f"The family failed. {describe(claim, error)}") from error
         outcome = glance(claim, values)
@@ -136,10 +137,11 @@ class _Search:
         if outcome.status == "excluded":
             miss = outcome.trace.hypotheses[-1].ratio or math.inf
             distance = math.log(miss) if 0 < miss < 1e300 else 700
-            return Point(_EXCLUDED + 1e3 * min(50, len(outcome.trace.hypotheses)) - distance, genes, values)
+            passed = min(50, len(outcome.trace.hypotheses))
+            return Point(_EXCLUDED + 1e3 * passed - distance, draw.genes, values, draw.made)
         if outcome.status == "unsafe":
             raise ClaimError(f"A claim with a `precision` must run on balls. {outcome.problem}")
-        point = Point(_score(outcome.ratio) if outcome.link else -math.inf, genes, values)
+        point = Point(_score(outcome.ratio) if outcome.link else -math.inf, draw.genes, values, draw.made)
         if outcome.status in ("numerical", "undefined"):
             return self._recheck(point, outcome, outcome.status)
         if outcome.link and (not self.records or point.score > self.records[-1][0].score):
@@ -191,7 +193,7 @@ class _Search:
     def explore(self, seeds: list[Genome], evaluations: int) -> None:
         """Sample widely, climb from many different starts, and spend the most on those that climb best."""
         count = max(len(seeds), evaluations * 3 // 10)
-        points = [self.score(genes) for genes in [*seeds, *[{}] * (count - len(seeds))]]
+        points = [self.score(genes, {}) for genes in [*seeds, *[{}] * (count - len(seeds))]]
         self.tally.sampled = self.tally.statuses.copy()
         left = evaluations - count
         points = _diverse(points, max(1, min(32, left // 100)))
@@ -246,7 +248,7 @@ def search(claim: Claim, given: Values, evaluations: int, seed: int) -> Tally:
     with searching():
         try:
             with float_only():
-                count = min(50, 1 + evaluations // 150)
+                count = min(50, 2 + evaluations // 250)
                 seeds = generate(claim.family, claim.names, given, count, int(rng.integers(2**63)))
         except Exception as error:
             raise ClaimError(f"The family failed. {describe(claim, error)}") from error

@@ -8,8 +8,8 @@ import numpy as np
 from ..errors import NumericalError
 from ..families._family import Values
 from .budgets import generator
-from .claims import Claim, Function
-from .evaluation import ClaimError, describe, relate, where
+from .claims import Claim
+from .evaluation import ClaimError, apply, describe, relate, where
 from .relations import Link, number, trial_ratios
 from .search import searching
 from .trace import Excluded, Hypothesis, Trace
@@ -75,10 +75,6 @@ def guarded(claim: Claim, work: Callable[[], Any]) -> Any:
         raise ClaimError(describe(claim, error)) from error
 
 
-def _apply(function: Function, takes: Sequence[str], arguments: Values) -> Any:
-    return function(**{name: arguments[name] for name in takes})
-
-
 def run_trials(
     claim: Claim, values: Values, sizes: Sequence[int], count: int, stream: tuple[Any, ...]
 ) -> Any:
@@ -87,7 +83,7 @@ def run_trials(
 
     def measure(call: dict[str, Any]) -> np.ndarray:
         assert claim.measure
-        return _table(claim, _apply(claim.measure, takes, arguments | call), takes, call)
+        return _table(claim, apply(claim.measure, takes, arguments | call), takes, call)
 
     def batch(row: list[dict[str, Any]]) -> Samples:
         parts = [

@@ -1,9 +1,10 @@
 """Tools on flint's ball matrices. Inside the ball algorithms, `<` on an arb means "certainly less"."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpz, fmpz_mat
+from flint import acb, arb, arb_mat, ctx, fmpz, fmpz_mat, fmpz_poly
 
 from lqrcheck.errors import NoSolutionError, UndecidedError
 from lqrcheck.linalg._ball import Ball, square
@@ -97,6 +98,12 @@ def integer_matrix(M: arb_mat) -> tuple[fmpz_mat, int]:
     """Write the midpoint exactly as an integer matrix times a power of two."""
     entries, exponent = integers(M.entries())
     return fmpz_mat(M.nrows(), M.ncols(), entries), exponent
+
+
+def distinct_roots(polynomial: fmpz_poly) -> list[acb]:
+    """Enclose each root once. A real root has an imaginary part of exactly zero."""
+    with_multiplicities: Any = polynomial.complex_roots()
+    return [z for z, _ in with_multiplicities]
 
 
 def cholesky(M: arb_mat) -> arb_mat | None:

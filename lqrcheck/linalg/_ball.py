@@ -53,7 +53,7 @@ def _power(base: arb, exponent: arb) -> arb:
     if not base.contains(0):
         return base**exponent
     if exponent.is_integer() and exponent >= 0:
-        count = int(exponent.unique_fmpz())
+        count = int(exponent.fmpz())
         if count == 0:
             return arb(1)
         if count % 2:
@@ -82,7 +82,7 @@ def compare(x: arb, y: arb) -> int:
     raise UndecidedError(f"cannot compare {x.str(20)} with {y.str(20)} at {ctx.prec} bits: they overlap")
 
 
-def _binary(operation: Callable[[arb, arb], arb], *, reflected: bool = False) -> Callable[[Any, Any], Any]:
+def _binary(operation: Callable[[arb, arb], arb], *, reflected: bool = False) -> Any:
     def method(self: Any, other: Any) -> Any:
         if type(other) is not Ball and (other := as_arb(other)) is NotImplemented:
             return NotImplemented
@@ -91,7 +91,7 @@ def _binary(operation: Callable[[arb, arb], arb], *, reflected: bool = False) ->
     return method
 
 
-def _unary(operation: Callable[[arb], arb]) -> Callable[[Any], Any]:
+def _unary(operation: Callable[[arb], arb]) -> Any:
     return lambda self: Ball(operation(self))
 
 
@@ -194,8 +194,8 @@ class Ball(arb):
     def __int__(self) -> int:
         nearest = (self.mid() + 0.5).mid().floor()
         if compare(self, nearest) == 0:
-            return int(nearest.unique_fmpz())
-        return int((self.floor() if self > 0 else self.ceil()).mid().unique_fmpz())
+            return int(nearest.fmpz())
+        return int((self.floor() if self > 0 else self.ceil()).mid().fmpz())
 
     def __format__(self, spec: str) -> str:
         return format(arb.__float__(self), spec) if spec else str(self)

@@ -58,9 +58,7 @@ def contracting_basis(L: arb_mat) -> tuple[arb_mat, arb_mat] | None:
 
 
 def _verified_lyapunov(L: arb_mat, M: arb_mat) -> arb_mat | None:
-    H = _certificate(L)
-    P = None if H is None else _lyapunov_sum(L, M, ctx.prec)
-    if P is None:
+    if (H := _certificate(L)) is None or (P := _lyapunov_sum(L, M, ctx.prec)) is None:
         return None
     return _widened(P, H, 2 * size(_congruence(L, P) - P + M))
 

@@ -72,7 +72,7 @@ def _peak_at_this_precision(system: System, hint: float, bits: int) -> arb | Non
             return between(best, level)
         with ctx.workprec(bits):
             roots = [
-                z.real for z, _ in fmpz_poly(_arb.integers(floor)[0]).complex_roots() if z.imag.is_zero()
+                z.real for z in _arb.distinct_roots(fmpz_poly(_arb.integers(floor)[0])) if z.imag.is_zero()
             ]
         crossings = sorted(t.mid() for t in roots if not t < 0)
         if not crossings:

@@ -6,7 +6,17 @@ import numpy as np
 from flint import acb_mat, arb, arb_mat, ctx, fmpz_mat, fmpz_poly
 
 from lqrcheck.errors import UndecidedError
-from lqrcheck.linalg._arb import GUARD_BITS, between, integer_matrix, largest, size, two_to, width
+from lqrcheck.linalg._arb import (
+    GUARD_BITS,
+    between,
+    diagonal_matrix,
+    distinct_roots,
+    integer_matrix,
+    largest,
+    size,
+    two_to,
+    width,
+)
 from lqrcheck.linalg._ball import compare
 
 _DECISION_BITS = 192
@@ -28,16 +38,20 @@ def _root_moduli(polynomial: fmpz_poly, exponent: int) -> list[arb]:
     top = coefficients[-1].bit_length() if degree > 0 else 0
     shift = max([0] + [(c.bit_length() - top) // (degree - i) for i, c in enumerate(coefficients[:-1])])
     scaled = fmpz_poly([c << (shift * i) for i, c in enumerate(coefficients)])
-    return [abs(z) * two_to(exponent + shift) for z, _ in scaled.complex_roots()]
+    return [abs(z) * two_to(exponent + shift) for z in distinct_roots(scaled)]
 
 
 def _gershgorin_radius(L: arb_mat, nearby: arb_mat) -> arb:
     """Enclose ρ(L) by Gershgorin's discs, in the approximate eigenvectors of a nearby matrix."""
     n = L.nrows()
-    X = acb_mat(nearby).eig(right=True, algorithm="approx")[1].mid()
+    X = acb_mat(nearby).eig(right=True, algorithm="approx")[1]
+    # The discs depend on the lengths of the columns, which come unnormalised.
+    scales = [1 / max(abs(z).mid() for z in column) for column in X.transpose().tolist()]
+    X = (X * acb_mat(diagonal_matrix(scales))).mid()
     T = (X.solve(acb_mat(L), nonstop=True) * X).tolist()
     centres = [T[i][i].mid() for i in range(n)]
-    radii = [sum(abs(z - centres[i] if i == j else z) for j, z in enumerate(T[i])).upper() for i in range(n)]
+    radii = [sum(map(abs, [*row[:i], row[i] - centres[i], *row[i + 1 :]]), arb(0)) for i, row in enumerate(T)]
+    radii = [radius.upper() for radius in radii]
     if not all(radius.is_finite() for radius in radii):
         return between(arb(0), size(L))
     discs = list(zip(centres, radii, strict=True))

@@ -21,7 +21,8 @@ _SHORT = 16
 
 def _real_reach(vector: list[acb]) -> arb:
     """Return the norm of the matrix [Re x, Im x]."""
-    return root((sum(abs(z) * abs(z) for z in vector) + abs(sum(z * z for z in vector))) / 2)
+    length = sum((abs(z) * abs(z) for z in vector), arb(0))
+    return root((length + abs(sum((z * z for z in vector), acb(0)))) / 2)
 
 
 class _Search:
@@ -64,7 +65,7 @@ class _Search:
         """Bound ‖Nʲ‖ for all j ≥ k. It is sharp when one real mode or one complex pair is left."""
         if k < _SHORT or not self.modes:
             return arb.pos_inf()
-        return sum(weight * modulus**k for modulus, weight in self.modes).upper()
+        return sum((weight * modulus**k for modulus, weight in self.modes), arb(0)).upper()
 
     @cached_property
     def curvature(self) -> Callable[[arb_mat], arb]:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -169,6 +170,4 @@ def hinf_norm(A: Any, B: Any, C: Any, D: Any = None) -> Any:
         resolvent, ratio = climb(A, I, I, 0 * I, starts, 0.0, 1, 0.0)[0], coupling / peak
         if resolvent * resolvent * ratio * (1 + magnitude(A) + ratio) < _MAX_SENSITIVITY:
             return np.float64(peak)
-    return in_balls(
-        "the H∞ norm", lambda *system: _ball_hinf.hinf_norm(*system, _hint(A, B, C, D)), A=A, B=B, C=C, D=D
-    )
+    return in_balls("the H∞ norm", partial(_ball_hinf.hinf_norm, hint=_hint(A, B, C, D)), A=A, B=B, C=C, D=D)

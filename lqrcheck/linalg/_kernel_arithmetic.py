@@ -16,7 +16,9 @@ from numba import njit
 from numba.extending import intrinsic
 
 kernel = njit(cache=True, error_model="numpy")
-inner = njit(cache=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Functions that only kernels call compile faster without their Python wrappers.
+_UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner = njit(cache=True, error_model="numpy", **_UNWRAPPED)
 
 # The rungs: a float64 shadow, float64, double-double, and a double-double shadow.
 PLANES = (1, 1, 2, 2)
@@ -31,10 +33,12 @@ _BLAS_FROM = 12
 _JITTER = np.array([(-1) ** (i * i // 3) * (0.5 + (i * i * 0.6180339887498949) % 1) for i in range(64)])
 
 
-@intrinsic
-def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+def _fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """Return ab + c with a single rounding."""
     return a(a, b, c), lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+fma: Any = intrinsic(_fma)
 
 
 @inner

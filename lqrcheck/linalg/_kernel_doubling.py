@@ -55,7 +55,7 @@ def _double(
     for steps in range(1, _MAX_DOUBLINGS):
         reach = n * magnitude(E[0])
         # A loop on the unit circle converges too, but only linearly.
-        if reach <= (1e-20 if riccati else 1e-10) and reach <= 1e-3 * previous:
+        if reach <= (1e-32 if riccati else 1e-10) and reach <= 1e-3 * previous:
             if riccati:
                 accumulate(H, 1.0, shift, I, 0.0)
             # Across a wide range of scales, round-off can steer every run to the same wrong solution.
@@ -69,7 +69,7 @@ def _double(
                 eliminate(curvature, K, noise)
                 # If noise in V swamps R + BᵀVB, the gain stops depending on how large that noise is.
                 blur = NOISE[0 if planes == 1 else 3] * max(start, magnitude(H[0]))
-                if not blur * magnitude(product(lift(B, planes), X, noise)[0]) < 1e-2:
+                if not blur * magnitude(product(lift(B, planes), X, noise)[0]) < 1e-4:
                     break
                 if doubtful:
                     L, X = lift(A, planes), lift(S, planes)

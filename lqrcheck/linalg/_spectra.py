@@ -61,7 +61,7 @@ def norm(M: Any, kind: int | str = 2) -> Any:
     elif M.shape[1] < _LAPACK_FROM:
         value = operator_norm(M)
     else:
-        value = np.linalg.norm(M, 2) if magnitude(M) < math.inf else math.inf
+        value = float(np.linalg.norm(M, 2)) if magnitude(M) < math.inf else math.inf
     if value == math.inf:
         require_finite(M=M)
         raise NumericalError("the norm of M overflows float64")

@@ -13,7 +13,6 @@ from lqrcheck.linalg import (
     cholesky,
     inv,
     lqr_gain,
-    maximum,
     norm,
     resolvent_norm,
     skron,
@@ -23,6 +22,7 @@ from lqrcheck.linalg import (
 )
 
 from ._sandwich import lyapunov_inverse, noise_covariance, sandwich
+from ._stability import assume_stable
 
 _MAX_VARIABLES = 50
 
@@ -121,38 +121,14 @@ def innovation(K_play: np.ndarray, sigma_w: Any, sigma_eta: Any) -> np.ndarray:
     return np.hstack([sigma_w * lift(K_play), sigma_eta * np.eye(n + d, d, -n)])
 
 
-def transient(loops: list[np.ndarray], rho: Any) -> Any:
-    """Return the least τ for which all the loops are (τ, ρ)-stable."""
-    return maximum(*[tau(L, rho) for L in loops])
-
-
-def assume_decay(loops: list[np.ndarray], tau: Any, rho: Any) -> None:
-    lq.assume(lq.lt(rho, 1), "ρ < 1")
-    lq.assume(lq.le(transient(loops, rho), tau), "(τ, ρ)-stable")
-
-
-def symbol_values(setting: Setting, loops: list[np.ndarray], tau: float, rho: float) -> dict[str, Any]:
-    """Assume σ_η ≤ σ_w and the decay of `loops`, and return the sizes and norms that the rates are in."""
+def symbol_values(setting: Setting, gains: list[str], tau: float, rho: float) -> dict[str, Any]:
+    """Assume σ_η ≤ σ_w and decay under the named gains, and return the values of a rate's symbols."""
     lq.assume(lq.le(setting.sigma_eta, setting.sigma_w), "σ_η ≤ σ_w")
-    assume_decay(loops, tau, rho)
+    for gain in gains:
+        assume_stable(setting.A + setting.B @ getattr(setting, gain), tau, rho, f"A + B{gain}")
     terms = {name: norm(getattr(setting, name)) for name in ("A", "B", "K", "K_play", "P", "Sigma_0")}
     terms |= {"n": len(setting.S), "d": len(setting.R), "Q": norm(setting.Q, "fro"), "tau": tau, "rho": rho}
     return terms | {"sigma_w": setting.sigma_w, "sigma_eta": setting.sigma_eta}
-
-
-def decaying(family: lq.Family, gain: str) -> lq.Family:
-    """Add the closed loop L under the gain of that name, any ρ above its spectral radius, and the least τ."""
-
-    def decay(draw: Draw, L: np.ndarray) -> float:
-        radius = spectral_radius(L)
-        return radius + (1 - radius) * draw.real("share", 0.02, 0.98)
-
-    loops = {"K": lambda A, B, K: A + B @ K, "K_play": lambda A, B, K_play: A + B @ K_play}
-    return family.extend(
-        L=loops[gain],
-        rho=lq.Input(decay, (), lambda rho: True, default=lambda L: (1 + spectral_radius(L)) / 2),
-        tau=lambda L, rho: transient([L], rho),
-    )
 
 
 def exploration(least: float) -> lq.Input:
@@ -173,11 +149,15 @@ def _sized(draw: Draw, rows: int, columns: int, low: float, high: float) -> np.n
     return M * (draw.real("norm", low, high) / norm(M))
 
 
+def _nudged(draw: Draw, K: np.ndarray) -> np.ndarray:
+    """A gain some way from K. The small-gain theorem keeps it stabilising."""
+    A, B = draw["A"], draw["B"]
+    return K + _sized(draw, *K.shape, 0.1, 0.4) / ((norm(B) or 1.0) * resolvent_norm(A + B @ K))
+
+
 def _calm_gain(draw: Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """A gain near one that damps (A, B) well. The small-gain theorem keeps it stabilising."""
-    (n, d), size = B.shape, norm(B) or 1.0
-    K = lqr_gain(A, B, np.eye(n), size**2 * np.eye(d))
-    return K + _sized(draw, d, n, 0.1, 0.4) / (size * resolvent_norm(A + B @ K))
+    """A gain near one that damps (A, B) well."""
+    return _nudged(draw, lqr_gain(A, B, np.eye(len(A)), (norm(B) or 1.0) ** 2 * np.eye(len(B.T))))
 
 
 _SMALL = lq.families.lqr(n=(1, 2), d=(1, 2), scale=2)
@@ -191,15 +171,20 @@ MILD = _SMALL.extend(
     sigma_eta=exploration(0.7),
 )
 
-VARIED = lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.05, coupling=3, scale=3).extend(
-    sigma_eta=exploration(0.1), Sigma_0=lambda n: np.zeros((n, n))
+_ROUGH = lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.05, coupling=3, scale=3)
+
+# A gain that is all but zero would put off the point at which a ladder levels, so K is nudged.
+VARIED = _ROUGH.extend(
+    K=replace(_ROUGH.inputs["K"], make=lambda draw: _nudged(draw, _ROUGH.inputs["K"].build(draw))),
+    sigma_eta=exploration(0.1),
+    Sigma_0=lambda n: np.zeros((n, n)),
 )
 
 #: Ladders for the inputs that `movable` adds.
 DIRECTIONS: dict[str, Any] = {
-    "copies": [1, 2, 3, 4, 6],
-    "pace": [1, 1e-1, 1e-2, 1e-3, 1e-4],
-    "reach": [[1, 1e1, 1e2, 1e3, 1e4], [1, 1e-1, 1e-2, 1e-4, 1e-6]],
+    "copies": [1, 2, 3, 4, 5],
+    "pace": [1, 0.2, 0.04, 0.008, 0.001],
+    "reach": [[1, 1e1, 1e2, 1e3, 1e4], [1, 1e-2, 1e-4, 1e-6, 1e-8]],
     "exploration": [1, 1e-1, 1e-2, 1e-3, 1e-4],
     "noise": [[1, 1e1, 1e2, 1e4, 1e6], [1, 1e-1, 1e-2, 1e-4, 1e-6]],
     "price": [[1, 1e2, 1e4, 1e6, 1e8], [1, 1e-2, 1e-4, 1e-6, 1e-8]],
@@ -232,5 +217,5 @@ def movable(family: lq.Family) -> lq.Family:
         _given=Setting,
         setting=_moved,
         rho=lambda setting: (1 + max(map(spectral_radius, setting.loops))) / 2,
-        tau=lambda setting, rho: transient(setting.loops, rho),
+        tau=lambda setting, rho: max(tau(L, rho) for L in setting.loops),
     )

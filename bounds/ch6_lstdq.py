@@ -6,6 +6,7 @@ import numpy as np
 import sympy
 
 import lqrcheck as lq
+from lqrcheck import linalg
 from lqrcheck.algorithms import lstdq_statistics
 from lqrcheck.linalg import norm, sigma_min, skron, svec
 
@@ -15,16 +16,14 @@ from ._lstdq import (
     MOVES,
     VARIED,
     Setting,
-    assume_decay,
     bellman_operator,
-    decaying,
     initial_covariance,
     lift,
     movable,
     symbol_values,
-    transient,
     transition,
 )
+from ._stability import assume_stable, with_stability
 
 SOURCE = "Tu (2019), Theorem 6.1.1"
 
@@ -61,7 +60,7 @@ _LATEX = (
 
 def theorem_terms(setting: Setting, tau: float, rho: float) -> dict[str, Any]:
     """State the theorem's hypotheses, and return the value of each symbol in its formulas but T."""
-    terms = symbol_values(setting, setting.loops, tau, rho)
+    terms = symbol_values(setting, ["K", "K_play"], tau, rho)
     return terms | {"sigma_bar": PROXY(**terms)}
 
 
@@ -128,7 +127,7 @@ def contractions(setting: Setting, sizes: np.ndarray, trials: int, rng: np.rando
     SIMULATED,
     along={
         "size": [64, 256, 1024, 4096, 16384],
-        "exploration": DIRECTIONS["exploration"],
+        "exploration": [1, 0.5, 0.25, 0.1, 0.01],
         "noise": DIRECTIONS["noise"],
     },
     size=1024,
@@ -150,7 +149,9 @@ def burn_in(measured: np.ndarray, setting: Setting, tau: float, rho: float, size
     return lq.le(measured, np.sqrt(BURN_IN(**theorem_terms(setting, tau, rho)) / size))
 
 
-DECAYING = decaying(lq.families.lqr(n=(1, 4), d=(1, 3), margin=1e-2, coupling=30, scale=100), "K")
+DECAYING = with_stability(
+    lq.families.lqr(n=(1, 4), d=(1, 3), margin=1e-2, coupling=30, scale=100), lambda A, B, K: A + B @ K
+)
 
 
 @lq.claim(
@@ -158,16 +159,16 @@ DECAYING = decaying(lq.families.lqr(n=(1, 4), d=(1, 3), margin=1e-2, coupling=30
     id="thm-6.1.1/step-transient",
     source=SOURCE + ", proof",
     latex=r"\|L^k\| \leq \frac{2\|K\|_+\max\{1,\sqrt{\|A\|^2+\|B\|^2}\}\tau}{\rho}\rho^k",
-    effort=0.1,
+    effort=0.03,
 )
 def lifted_transient(A: np.ndarray, B: np.ndarray, K: np.ndarray, tau: Any, rho: Any) -> Any:
     """The loop on states and inputs decays as fast as the loop on states.
 
     If A + BK is (τ, ρ)-stable, then L = [I; K][A B] is (2‖K‖₊√(‖A‖² + ‖B‖²)₊ τ/ρ, ρ)-stable.
     """
-    assume_decay([A + B @ K], tau, rho)
+    assume_stable(A + B @ K, tau, rho, "A + BK")
     bound = TRANSIENT(A=norm(A), B=norm(B), K=norm(K), tau=tau, rho=rho)
-    return lq.le(transient([transition(A, B, K)], rho), bound)
+    return lq.le(linalg.tau(transition(A, B, K), rho), bound)
 
 
 @lq.claim(
@@ -184,7 +185,7 @@ def separation(A: np.ndarray, B: np.ndarray, K: np.ndarray, tau: Any, rho: Any) 
     If A + BK is (τ, ρ)-stable and L = [I; K][A B], its least singular value is at least
     ρ²(1 − ρ²)/(4‖K‖₊²(‖A‖² + ‖B‖²)₊τ²).
     """
-    assume_decay([A + B @ K], tau, rho)
+    assume_stable(A + B @ K, tau, rho, "A + BK")
     bound = SEPARATION(A=norm(A), B=norm(B), K=norm(K), tau=tau, rho=rho)
     return lq.ge(sigma_min(bellman_operator(A, B, K)), bound)
 

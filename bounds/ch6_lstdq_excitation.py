@@ -11,7 +11,8 @@ from lqrcheck.algorithms import lstdq_statistics, stationary_covariance
 from lqrcheck.families import Draw
 from lqrcheck.linalg import dlyap, maximum, norm, sigma_min
 
-from ._lstdq import assume_decay, decaying, exploration, initial_covariance, innovation
+from ._lstdq import exploration, initial_covariance, innovation
+from ._stability import assume_stable, with_stability
 
 _n, _d, _T, _delta, _tau, _rho, _eta = sympy.symbols("n d T delta tau rho sigma_eta", positive=True)
 _K, _Sigma_0, _trace = sympy.symbols("K_play Sigma_0 trace", positive=True)
@@ -66,7 +67,7 @@ def _terms(
 
 def _runs(family: lq.Family, least_delta: float) -> lq.Family:
     """Add δ, (τ, ρ), Σ₀, and a length T from the least that (6.1.9) allows to three times that."""
-    return decaying(family, "K_play").extend(
+    return with_stability(family, lambda A, B, K_play: A + B @ K_play).extend(
         sigma_eta=exploration(1e-2),
         Sigma_0=initial_covariance((1e-6, 1e3)),
         delta=lq.Input(
@@ -88,7 +89,7 @@ def _runs(family: lq.Family, least_delta: float) -> lq.Family:
 
 def _assume_run(L: np.ndarray, terms: dict[str, Any], T: Any) -> None:
     lq.assume(lq.le(terms["sigma_eta"], terms["sigma_w"]), "σ_η ≤ σ_w")
-    assume_decay([L], terms["tau"], terms["rho"])
+    assume_stable(L, terms["tau"], terms["rho"], "A + BK_play")
     lq.assume(lq.ge(T, LENGTH(**terms)), "T passes (6.1.9)")
 
 

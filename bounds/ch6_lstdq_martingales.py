@@ -70,7 +70,7 @@ _REPAIRS = ["prop-6.1.5/a", "prop-6.1.5/b-corrected", "lem-6.1.6/b-corrected"]
 
 
 def _terms(setting: Setting, tau: float, rho: float) -> dict[str, Any]:
-    return symbol_values(setting, setting.loops[1:], tau, rho)
+    return symbol_values(setting, ["K_play"], tau, rho)
 
 
 @lq.rate(

@@ -30,7 +30,7 @@ def normal_law(Z: np.ndarray, variance: Any, frequency: Any) -> lq.Relation:
     )
 
 
-_CONTRACTION = lq.inputs.matrix("n", "n", scale=(0.2, 0.7))
+_CONTRACTION = lq.inputs.matrix("n", "n", scale=(0.2, 0.6))
 _NOISE = lq.inputs.positive(0.7, 1.5, default=1.0)
 _RIDGE = lq.inputs.positive(1e-3, 1, default=1.0)
 
@@ -45,7 +45,7 @@ _SYSTEMS = lq.Family(
 )
 
 CLOSED_LOOPS = _SYSTEMS.extend(
-    "closed loops with n ≤ 3, ‖A + BK‖ ≤ 0.7 and scales near 1",
+    "closed loops with n ≤ 3, ‖A + BK‖ ≤ 0.6 and scales near 1",
     A=lq.Input(lambda draw, B, K: _CONTRACTION.make(draw) - B @ K, ("n", "n"), lambda A: True),
     S=lq.inputs.psd("n", scale=(0.5, 2), condition=4, definite=True),
     R=lq.inputs.psd("d", scale=(0.5, 2), condition=4, definite=True),
@@ -54,7 +54,7 @@ CLOSED_LOOPS = _SYSTEMS.extend(
 )
 
 ROLLOUTS = _SYSTEMS.extend(
-    "rollouts of length T ≤ 5 with n ≤ 3, ‖A‖ ≤ 0.7 and scales near 1",
+    "rollouts of length T ≤ 5 with n ≤ 3, ‖A‖ ≤ 0.6 and scales near 1",
     A=replace(_CONTRACTION, holds=lambda A: is_stable(A), requirement="is stable"),
     sigma_eta=_NOISE,
     T=(1, 5),

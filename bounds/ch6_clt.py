@@ -21,7 +21,7 @@ _CONSISTENCY = (
 )
 
 CHAINS = CLOSED_LOOPS.extend(
-    "quadratic functions of the chain (x_t, w_t), with n ≤ 2, ‖A + BK‖ ≤ 0.7 and scales near 1",
+    "quadratic functions of the chain (x_t, w_t), with n ≤ 2, ‖A + BK‖ ≤ 0.6 and scales near 1",
     n=(1, 2),
     m=lambda n: 2 * n,
     M=replace(lq.inputs.symmetric("m", scale=(0.5, 2)), default=lambda m: np.ones((m, m))),
@@ -108,12 +108,12 @@ def loop_variance(L: Matrix, D: Matrix, sigma_w: float) -> Any:
     return sigma_w**2 * np.trace(D @ inv(state_covariance(L, sigma_w)) @ D.T)
 
 
-_LOOP_SIZES = [200, 800, 3200]
+_SIZES = [500, 2000, 8000]
 
 
 @lq.limit(
     REGRESSIONS,
-    sizes=_LOOP_SIZES,
+    sizes=_SIZES,
     measure=projected_loop_error,
     id="lem-6.2.8",
     source="Tu (2019), Lemma 6.2.8",
@@ -133,7 +133,7 @@ def least_squares_law(
 
 
 EVALUATIONS = CLOSED_LOOPS.extend(
-    "closed loops with n ≤ 2, ‖A + BK‖ ≤ 0.7 and scales near 1",
+    "closed loops with n ≤ 2, ‖A + BK‖ ≤ 0.6 and scales near 1",
     n=(1, 2),
     D=replace(lq.inputs.symmetric("n", scale=(1, 1)), default=lambda A: np.eye(len(A))),
     V=lq.Input(value_matrix, ("n", "n")),
@@ -163,12 +163,9 @@ def lstd_variance(L: Matrix, V: Matrix, D: Matrix, sigma_w: float) -> Any:
     return quadratic_form(sandwich(*lstd_moments(L, V, sigma_w)), svec(D))
 
 
-_LSTD_SIZES = [500, 2000, 8000]
-
-
 @lq.limit(
     EVALUATIONS,
-    sizes=_LSTD_SIZES,
+    sizes=_SIZES,
     measure=projected_lstd_error,
     id="lem-6.2.10",
     source="Tu (2019), Lemma 6.2.10",
@@ -189,7 +186,7 @@ def lstd_law(
 
 @lq.limit(
     EVALUATIONS,
-    sizes=_LSTD_SIZES,
+    sizes=_SIZES,
     measure=projected_lstd_error,
     clip=True,
     id="lem-6.2.12/a",
@@ -208,7 +205,7 @@ def moments_from_below(measured: Matrix, L: Matrix, V: Matrix, D: Matrix, sigma_
 
 @lq.limit(
     REGRESSIONS,
-    sizes=_LOOP_SIZES,
+    sizes=_SIZES,
     measure=projected_loop_error,
     id="lem-6.2.12/b",
     source="Tu (2019), Lemma 6.2.12",

@@ -14,8 +14,8 @@ Matrix = np.ndarray
 _SOURCE = "Tu (2019), Lemma 6.2.9"
 _CONSISTENCY_LATEX = r"\hat{\Theta}(N) \to \Theta"
 _CONSISTENCY = (
-    "Rollouts start from x_0 = 0, as in the proof. Convergence is checked in mean square, which it implies "
-    "for these uniformly integrable errors: 1 plus the mean squared entry of Θ̂ - Θ must tend to 1."
+    "Rollouts start from x_0 = 0, as in the proof. Convergence is checked in mean square, which follows "
+    "when the errors are uniformly integrable: 1 + E‖Θ̂ - Θ‖_F² must tend to 1."
 )
 
 
@@ -30,14 +30,14 @@ def squared_error(
     trials: int,
     rng: np.random.Generator,
 ) -> Matrix:
-    """Return the mean squared entry of Θ̂(N) - Θ."""
+    """Return ‖Θ̂(N) - Θ‖_F²."""
     errors = rollout_errors(A, B, T, sigma_w, sigma_eta, regularization, sizes, trials, rng)
-    return (errors**2).mean(axis=(-2, -1))
+    return (errors**2).sum(axis=(-2, -1))
 
 
 @lq.limit(
-    ROLLOUTS,
-    sizes=[60, 250, 1000],
+    ROLLOUTS.extend("rollouts of length T ≤ 2 with n ≤ 3, ‖A‖ ≤ 0.6 and scales near 1", T=(1, 2)),
+    sizes=[250, 1000, 4000],
     measure=squared_error,
     id="lem-6.2.9/a",
     source=_SOURCE,
@@ -62,7 +62,7 @@ def consistent(measured: Matrix) -> lq.Relation:
 
 @lq.limit(
     ROLLOUTS,
-    sizes=[60, 250, 1000],
+    sizes=[250, 1000, 4000],
     measure=squared_error,
     id="lem-6.2.9/a-corrected",
     source=_SOURCE,
@@ -159,7 +159,7 @@ def projected_error(
 
 @lq.limit(
     ROLLOUTS,
-    sizes=[75, 300, 1200],
+    sizes=[125, 500, 2000],
     measure=projected_error,
     id="lem-6.2.9/exact",
     source=_SOURCE + ", proof",

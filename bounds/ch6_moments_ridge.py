@@ -53,7 +53,7 @@ def extreme_of_runs(run: Callable[[int], Matrix], delta: float, trials: int) -> 
 
 def loop_error(
     L: Matrix, sigma_w: float, regularization: float, sizes: Matrix, trials: int, rng: Generator
-) -> Matrix:
+) -> Any:
     """Return ‖L̂(T) - L‖_F."""
     return np.linalg.matrix_norm(loop_errors(L, sigma_w, regularization, sizes, trials, rng))
 
@@ -68,7 +68,7 @@ def loop_tail(
 
 
 @lq.rate(
-    LOOPS.extend("closed loops with n in (4, 5), ‖A + BK‖ ≤ 0.7 and scales near 1", n=(4, 5)),
+    LOOPS.extend("closed loops with n in (4, 5), ‖A + BK‖ ≤ 0.6 and scales near 1", n=(4, 5)),
     along={"odds": _LIKELY},
     size=16,
     delta=0.5,
@@ -109,7 +109,7 @@ def loop_error_tail(measured: Matrix, delta: float, size: int) -> lq.Relation:
     reading=_QUANTILE + _CONSTANTS,
 )
 def loop_error_tail_corrected(measured: Matrix, delta: float, size: int) -> lq.Relation:
-    """A tail bound for ridge regression on a stable trajectory, with log(2/δ).
+    """A tail bound for ridge regression on a trajectory, with log(2/δ).
 
     For λ > 0, any δ in (0, 1) and T ≥ C log(2/δ), ‖L̂(T) - L‖ ≤ C'√(log(2/δ)/T) with probability 1 - δ.
     """
@@ -143,7 +143,7 @@ def rollout_error(
     sizes: Matrix,
     trials: int,
     rng: Generator,
-) -> Matrix:
+) -> Any:
     """Return ‖Θ̂(N) - Θ‖_F."""
     return np.linalg.matrix_norm(
         rollout_errors(A, B, T, sigma_w, sigma_eta, regularization, sizes, trials, rng)
@@ -171,7 +171,7 @@ def rollout_tail(
 
 
 @lq.rate(
-    EPISODES.extend("rollouts of length T ≤ 3 with n in (4, 5), ‖A‖ ≤ 0.7 and scales near 1", n=(4, 5)),
+    EPISODES.extend("rollouts of length T ≤ 3 with n in (4, 5), ‖A‖ ≤ 0.6 and scales near 1", n=(4, 5)),
     along={"odds": _LIKELY},
     size=12,
     delta=0.5,
@@ -214,7 +214,7 @@ def rollout_error_tail(measured: Matrix, delta: float, size: int) -> lq.Relation
     uses=["prop-3.1.1"],
 )
 def rollout_error_tail_corrected(measured: Matrix, T: int, delta: float, size: int) -> lq.Relation:
-    """A tail bound for ridge regression on many rollouts, with T ≥ 2 and log(2/δ).
+    """A tail bound for ridge regression on rollouts, with T ≥ 2 and log(2/δ).
 
     For λ > 0, T ≥ 2, any δ in (0, 1) and N ≥ C log(2/δ), ‖Θ̂(N) - Θ‖ ≤ C'√(log(2/δ)/N) with
     probability 1 - δ.

@@ -34,7 +34,7 @@ def log_packing_floor(n: int, d: int, separation: float) -> float:
     )
 
 
-_UP = [1, 8, 64, 512, 4096]
+_UP: list[float] = [1, 8, 64, 512, 4096]
 
 
 @lq.rate(

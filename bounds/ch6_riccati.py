@@ -189,7 +189,7 @@ def value_derivative(A: Matrix, B: Matrix, R: Matrix, V: Matrix, Delta_A: Matrix
     r" + (\Delta_A + \Delta_BK)^\top VL)",
     reading="The measured side is a central difference with step 2⁻⁸⁰, in balls. V is added to both sides, "
     "because the derivative is zero in the thesis's own application.",
-    effort=0.035,
+    effort=0.08,
 )
 def derivative(
     A: Matrix, B: Matrix, S: Matrix, R: Matrix, V: Matrix, Delta_A: Matrix, Delta_B: Matrix

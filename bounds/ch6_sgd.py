@@ -16,7 +16,7 @@ Generator = np.random.Generator
 _SOURCE = "Tu (2019), Lemma 6.2.15"
 _PROBLEM = (
     "The general result is checked on F(θ) = ½θᵀHθ + bΣθ_i³/(6r) over the box Θ = [-r, 2r]^d, from the far "
-    "corner, with b = bend · λ_min(H). The oracle's noise is (1 + θ_1/2r) Nξ for a standard normal ξ, so "
+    "corner, with b = bend · λ_min(H). The oracle's noise is (1 + θ_1/2r) Cξ for a standard normal ξ, so "
     "that it varies with θ, as a policy gradient's does. "
 )
 
@@ -31,18 +31,18 @@ class Problem(NamedTuple):
     """An objective with minimiser 0, its box, its oracle, and the constant m that sets the steps."""
 
     H: Matrix
-    N: Matrix
+    C: Matrix
     radius: float
     bend: float
     m: float
 
     def iterates(self, times: Matrix, trials: int, rng: Generator) -> Matrix:
         """Return θ_t with axes (trial, time, coordinate), from θ_1 = (2r, ..., 2r)."""
-        H, N, radius, bend, m = self
+        H, C, radius, bend, m = self
         cubic = bend * lambda_min(H) / (2 * radius)
 
         def oracle(theta: Matrix, rng: Generator) -> Matrix:
-            noise = rng.standard_normal(theta.shape) @ N.T
+            noise = rng.standard_normal(theta.shape) @ C.T
             return theta @ H + cubic * theta**2 + (1 + theta[:, :1] / (2 * radius)) * noise
 
         return projected_sgd(
@@ -60,10 +60,10 @@ class Problem(NamedTuple):
         lq.assume(lq.le(self.m, (1 - self.bend / 2) * lambda_min(self.H)), "F satisfies RSC(m, Θ)")
 
 
-def limit_covariance(H: Matrix, N: Matrix, m: Any) -> Matrix:
-    """Return the Ξ of (6.2.10), which solves (m/2 - H)Ξ + Ξ(m/2 - H) + NNᵀ = 0."""
+def limit_covariance(H: Matrix, C: Matrix, m: Any) -> Matrix:
+    """Return the Ξ of (6.2.10), which solves (m/2 - H)Ξ + Ξ(m/2 - H) + CCᵀ = 0."""
     I = np.eye(len(H))
-    return smat(solve(skron(2 * H - m * I, I), svec(N @ N.T)))
+    return smat(solve(skron(2 * H - m * I, I), svec(C @ C.T)))
 
 
 def _identity(H: Matrix) -> Matrix:
@@ -76,10 +76,10 @@ PROBLEMS = lq.Family(
     "cubic objectives on a box, with d ≤ 3, ∇²F(0) ⪯ 4m and scales near 1",
     d=(1, 3),
     H=_HESSIAN,
-    N=lq.Input(
+    C=lq.Input(
         lambda draw, d: draw.real("level", 0.3, 1) * (np.eye(d) + 0.5 * draw.entries("entries", d, d) / d),
         ("d", "d"),
-        lambda N: True,
+        lambda C: True,
         default=_identity,
     ),
     radius=lq.inputs.positive(2, 4, default=2.0),
@@ -90,12 +90,12 @@ PROBLEMS = lq.Family(
     G=replace(_HESSIAN, default=_identity),
 )
 
-_SIZES = [30, 120, 480]
+_SIZES = [50, 200, 800]
 
 
 def scaled_variance(
     H: Matrix,
-    N: Matrix,
+    C: Matrix,
     radius: float,
     bend: float,
     m: float,
@@ -105,7 +105,7 @@ def scaled_variance(
     rng: Generator,
 ) -> Matrix:
     """Return mT ⟨v, θ_T - θ'_T⟩²/2 for two independent runs. Its mean is mT Var⟨v, θ_T⟩."""
-    first, second = np.split(Problem(H, N, radius, bend, m).iterates(sizes, 2 * trials, rng) @ v, 2)
+    first, second = np.split(Problem(H, C, radius, bend, m).iterates(sizes, 2 * trials, rng) @ v, 2)
     return m * sizes * (first - second) ** 2 / 2
 
 
@@ -121,20 +121,20 @@ def scaled_variance(
     uses=["lem-6.2.18"],
 )
 def variance(
-    measured: Matrix, H: Matrix, N: Matrix, radius: float, bend: float, m: float, v: Matrix
+    measured: Matrix, H: Matrix, C: Matrix, radius: float, bend: float, m: float, v: Matrix
 ) -> lq.Relation:
     """The limit variance of projected SGD.
 
     Under RSC(m, Θ) and with steps 1/(mt), mT Var(θ_T) tends to the Ξ that solves
     (m/2 - ∇²F)Ξ + Ξ(m/2 - ∇²F) + E[ggᵀ] = 0, where ∇²F and g are taken at the minimiser θ⋆.
     """
-    Problem(H, N, radius, bend, m).assume_convexity()
-    return lq.eq(measured, v @ limit_covariance(H, N, m) @ v)
+    Problem(H, C, radius, bend, m).assume_convexity()
+    return lq.eq(measured, v @ limit_covariance(H, C, m) @ v)
 
 
 def scaled_excess(
     H: Matrix,
-    N: Matrix,
+    C: Matrix,
     radius: float,
     bend: float,
     m: float,
@@ -144,7 +144,7 @@ def scaled_excess(
     rng: Generator,
 ) -> Matrix:
     """Return T G(θ_T), for G(θ) = ½θᵀGθ - θ_1³/6."""
-    theta = Problem(H, N, radius, bend, m).iterates(sizes, trials, rng)
+    theta = Problem(H, C, radius, bend, m).iterates(sizes, trials, rng)
     return sizes * (((theta @ G) * theta).sum(axis=-1) / 2 - theta[..., 0] ** 3 / 6)
 
 
@@ -161,14 +161,14 @@ def scaled_excess(
     uses=["lem-6.2.15/a"],
 )
 def excess(
-    measured: Matrix, H: Matrix, N: Matrix, radius: float, bend: float, m: float, G: Matrix
+    measured: Matrix, H: Matrix, C: Matrix, radius: float, bend: float, m: float, G: Matrix
 ) -> lq.Relation:
     """A lower bound on the limiting risk of projected SGD.
 
     For a smooth G with ∇G(θ⋆) = 0 and ∇²G(θ⋆) ≻ 0, liminf T E[G(θ_T) - G(θ⋆)] ≥ tr(∇²G(θ⋆) Ξ)/(2m).
     """
-    Problem(H, N, radius, bend, m).assume_convexity()
-    return lq.ge(measured, np.trace(G @ limit_covariance(H, N, m)) / (2 * m))
+    Problem(H, C, radius, bend, m).assume_convexity()
+    return lq.ge(measured, np.trace(G @ limit_covariance(H, C, m)) / (2 * m))
 
 
 _ANY_HESSIAN = lq.inputs.psd("d", definite=True, condition=1e6)
@@ -180,7 +180,7 @@ _ANY_HESSIAN = lq.inputs.psd("d", definite=True, condition=1e6)
         d=(1, 4),
         H=_ANY_HESSIAN,
         G=_ANY_HESSIAN,
-        N=lq.inputs.matrix("d", "d"),
+        C=lq.inputs.matrix("d", "d"),
         share=lq.inputs.positive(1e-6, 1 - 1e-9, default=0.9),
         m=lambda H, share: share * lambda_min(H),
     ),
@@ -190,29 +190,29 @@ _ANY_HESSIAN = lq.inputs.psd("d", definite=True, condition=1e6)
     r" \frac{\mathbb{E}\|g\|^2}{4m\,\lambda_{\max}(G^{-1}(H - \frac{m}{2}I))}",
     effort=0.1,
 )
-def trace_floor(H: Matrix, G: Matrix, N: Matrix, m: Any) -> lq.Relation:
+def trace_floor(H: Matrix, G: Matrix, C: Matrix, m: Any) -> lq.Relation:
     """SGD's limiting risk is at least a multiple of the gradient's variance.
 
-    With H = ∇²F(θ⋆), G = ∇²G(θ⋆) and E[ggᵀ] = NNᵀ, tr(GΞ)/(2m) ≥ E‖g‖²/(4m λ_max(G⁻¹(H - m/2))).
+    With H = ∇²F(θ⋆), G = ∇²G(θ⋆) and E[ggᵀ] = CCᵀ, tr(GΞ)/(2m) ≥ E‖g‖²/(4m λ_max(G⁻¹(H - m/2))).
     """
     lq.assume(lq.le(m, lambda_min(H)), "m ≤ λ_min(H), as RSC implies")
     root = inv(cholesky(G))
     spread = lambda_max(root @ (H - m * np.eye(len(H)) / 2) @ root.T)
-    floor = RISK_FLOOR(power=np.trace(N @ N.T), m=m, spread=spread)
-    return lq.ge(np.trace(G @ limit_covariance(H, N, m)) / (2 * m), floor)
+    floor = RISK_FLOOR(power=np.trace(C @ C.T), m=m, spread=spread)
+    return lq.ge(np.trace(G @ limit_covariance(H, C, m)) / (2 * m), floor)
 
 
 def worst_distance(
-    H: Matrix, N: Matrix, radius: float, bend: float, m: float, sizes: Matrix, trials: int, rng: Generator
+    H: Matrix, C: Matrix, radius: float, bend: float, m: float, sizes: Matrix, trials: int, rng: Generator
 ) -> Matrix:
     """Return the largest t‖θ_t‖² over t ≤ T."""
     times = np.arange(1, sizes[-1] + 1)
-    theta = Problem(H, N, radius, bend, m).iterates(times, trials, rng)
+    theta = Problem(H, C, radius, bend, m).iterates(times, trials, rng)
     return np.maximum.accumulate(times * (theta**2).sum(axis=-1), axis=1)[:, sizes - 1]
 
 
 _DELTA = 0.1
-_UP = [1, 4, 16, 64, 256]
+_UP: list[float] = [1, 4, 16, 64, 256]
 _DOWN = [1 / x for x in _UP]
 
 
@@ -225,7 +225,7 @@ _DOWN = [1 / x for x in _UP]
         H=lq.Input(
             lambda d, curvature, condition: curvature * np.diag(np.geomspace(1, condition, d)), ("d", "d")
         ),
-        N=lq.Input(lambda d, noise: noise * (np.eye(d) + np.eye(d, k=-1) / 2), ("d", "d")),
+        C=lq.Input(lambda d, noise: noise * (np.eye(d) + np.eye(d, k=-1) / 2), ("d", "d")),
     ),
     along={
         "size": [4, 16, 64, 256, 1024],
@@ -240,13 +240,13 @@ _DOWN = [1 / x for x in _UP]
     measure=worst_distance,
     id="lem-6.2.18",
     source="Tu (2019), Lemma 6.2.18",
-    latex=r"\|\theta_t - \theta_\star\|^2 \leq C\,\frac{\mathrm{polylog}(T/\delta)}{t}"
+    latex=r"\|\theta_t - \theta_\star\|^2 \leq c\,\frac{\mathrm{polylog}(T/\delta)}{t}"
     r"(\frac{G_1^2 + G_2^2}{m^2} + \frac{M(G_2 + G_3)}{m})",
     reading=_PROBLEM + "The polylog is read as log(T/δ), with δ = 0.1. G₁, G₂ and G₃ are closed-form bounds, "
     "within absolute factors of the least valid ones, for polylog(1/δ) = 1 + √log(1/δ) in (6.2.7).",
 )
 def distance(
-    measured: Matrix, H: Matrix, N: Matrix, radius: float, bend: float, m: float, size: int
+    measured: Matrix, H: Matrix, C: Matrix, radius: float, bend: float, m: float, size: int
 ) -> lq.Relation:
     """A high-probability bound on every iterate of projected SGD.
 
@@ -254,9 +254,9 @@ def distance(
     t‖θ_t - θ⋆‖² ≲ polylog(T/δ) ((G₁² + G₂²)/m² + M(G₂ + G₃)/m). Here M and G₃ bound ‖θ‖ and ‖∇F‖ on Θ,
     and G₁ and G₂ bound the oracle's moments and tails.
     """
-    Problem(H, N, radius, bend, m).assume_convexity()
+    Problem(H, C, radius, bend, m).assume_convexity()
     lq.assume(lq.ge(size, 4), "T ≥ 4")
     M = 2 * radius * np.sqrt(len(H))
     G_3 = (norm(H) + bend * lambda_min(H)) * M
-    G = G_3 + 2 * np.sqrt(2 * np.trace(N @ N.T))
+    G = G_3 + 2 * np.sqrt(2 * np.trace(C @ C.T))
     return lq.le(measured, DISTANCE_BOUND(T=size, delta=_DELTA, G_1=G, G_2=G, G_3=G_3, M=M, m=m))

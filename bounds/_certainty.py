@@ -9,6 +9,7 @@ import numpy as np
 
 import lqrcheck as lq
 from lqrcheck.algorithms import certainty_equivalence, stationary_covariance
+from lqrcheck.errors import NoSolutionError
 from lqrcheck.linalg import dare, dlyap, is_stable, lambda_min, lqr_gain, maximum, norm, solve
 
 from ._stability import INSIDE
@@ -151,6 +152,13 @@ SYSTEMS = lq.families.lqr(n=(1, 4), d=(1, 4)).extend(
 FEW_INPUTS = lq.Input(lambda draw, n: draw.integer("value", 1, n), (), lambda d: True, integer=True)
 
 
+def usable(size: float) -> float:
+    """Pass on a size for the errors, or give the instance up, as when τ is infinite."""
+    if not 0 < size < np.inf:
+        raise NoSolutionError("no positive ε meets the hypotheses")
+    return size
+
+
 def within(tolerance: Callable[[lq.Draw, Optimum], float]) -> Callable[..., float]:
     """A size for the errors that takes f(ε) up to a `tolerance`, or to a share of it."""
 
@@ -160,7 +168,7 @@ def within(tolerance: Callable[[lq.Draw, Optimum], float]) -> Callable[..., floa
         # ‖V̂ − V‖ is only nearly linear in the step, and estimates are rounded, so leave some room.
         step = target = 0.999 * most * share_of_tolerance(draw)
         for _ in range(4):
-            f = Nominal(optimum, step * towards_A, step * towards_B).least_f(step)
+            f = Nominal(optimum, usable(step) * towards_A, step * towards_B).least_f(step)
             step *= target / f
             if f < 2 * most:
                 break
@@ -170,7 +178,7 @@ def within(tolerance: Callable[[lq.Draw, Optimum], float]) -> Callable[..., floa
 
 
 def _error(draw: lq.Draw, of: str) -> np.ndarray:
-    return draw["_size"] * draw["_directions"]["AB".index(of)]
+    return usable(draw["_size"]) * draw["_directions"]["AB".index(of)]
 
 
 _DIFFERENCES = {"A": lambda A, A_hat: A_hat - A, "B": lambda B, B_hat: B_hat - B}

@@ -131,7 +131,7 @@ _LQR = lq.families.lqr(n=(1, 5), d=(1, 3))
     source="Tu (2019), Proposition 4.0.3",
     latex=r"\|(A + BK)^k\| \leq \sqrt{\frac{\lambda_{\max}(V_0)}{\lambda_{\min}(S)}} "
     r"(1 - \lambda_{\min}(V_0^{-1} S))^{k/2}",
-    effort=0.4,
+    effort=0.3,
 )
 def powers_from_value(A: Any, B: Any, S: Any, R: Any, K: Any, K_0: Any, k: int) -> lq.Relation:
     """A bound on a gain's value matrix bounds the powers of its loop.

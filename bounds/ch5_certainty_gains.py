@@ -41,17 +41,22 @@ def _within_one(of: str, like: lq.Input, unit: lq.Input) -> lq.Input:
     return replace(like, make=make)
 
 
-_A, _B = lq.inputs.matrix("n", "n"), lq.inputs.matrix("n", "d")
-_V = lq.inputs.psd("n", definite=True, condition=1e6)
+def _scaled(like: lq.Input) -> lq.Input:
+    """The input `like`, times a scale that the three matrices of a model share."""
+    return replace(like, make=lambda draw: draw["_scale"] * like.make(draw))
+
+
+_A, _B = (lq.inputs.matrix("n", columns, scale=(1e-3, 1e3)) for columns in "nd")
+_V = lq.inputs.psd("n", scale=(1e-3, 1e3), definite=True, condition=1e6)
 
 TWO_MODELS = lq.Family(
     "any two models and definite value matrices less than 1 apart, with n ≤ 4 and d ≤ 4",
     n=(1, 4),
     d=(1, 4),
     R=lq.inputs.psd("d", definite=True, condition=1e6),
-    A_1=_A,
-    B_1=_B,
-    V_1=_V,
+    A_1=_scaled(_A),
+    B_1=_scaled(_B),
+    V_1=_scaled(_V),
     A_2=_within_one("A_1", _A, _A),
     B_2=_within_one("B_1", _B, _B),
     V_2=_within_one("V_1", _V, lq.inputs.symmetric("n")),
@@ -59,6 +64,7 @@ TWO_MODELS = lq.Family(
         lambda A_1, A_2, B_1, B_2, V_1, V_2: maximum(norm(A_1 - A_2), norm(B_1 - B_2), norm(V_1 - V_2)), ()
     ),
     _reach=share_of_tolerance,
+    _scale=lambda draw: draw.real("value", 1e-6, 1e3, log=True),
 )
 
 
@@ -68,6 +74,7 @@ TWO_MODELS = lq.Family(
     source="Tu (2019), Proposition 5.1.2",
     latex=r"\|K_1 - K_2\| \leq \frac{7 \varepsilon \Gamma_1^3}{\sigma_{\min}(R)}",
     uses=["prop-4.0.6"],
+    effort=0.3,
 )
 def minimisers(R: Any, A_1: Any, B_1: Any, V_1: Any, A_2: Any, B_2: Any, V_2: Any, eps: Any) -> lq.Relation:
     """The greedy gain is Lipschitz in the model and the value matrix.

@@ -180,6 +180,7 @@ def _limits_on_projector_loop(n: int, fraction: float, share: float, rho: float)
 @lq.rate(
     _PROJECTOR_LOOPS,
     along=_DIRECTIONS,
+    effort=0.4,
     id="thm-6.2.1/scaling",
     source="Tu (2019), remark after Theorem 6.2.2",
     latex=r"\mathcal{R}_{\mathrm{plug}} = O\left(\frac{\rho^2 n^2}{(1 - \rho^2)^3}\right)",
@@ -197,6 +198,7 @@ def plug_in_scaling(n: int, fraction: float, share: float, rho: float) -> lq.Rel
 @lq.rate(
     _PROJECTOR_LOOPS,
     along=_DIRECTIONS,
+    effort=0.4,
     id="thm-6.2.2/scaling",
     source="Tu (2019), remark after Theorem 6.2.2",
     latex=r"\mathcal{R}_{\mathrm{lstd}} = \Omega\left(\frac{\rho^2 n^3}{(1 - \rho^2)^3}\right)",

@@ -123,6 +123,7 @@ def minimax_bound(n: int, T: int, rho: float) -> lq.Relation:
         "multiple": [100.0**k for k in range(6)],
     },
     id="thm-6.2.3/corrected",
+    effort=0.4,
     source="Tu (2019), Theorem 6.2.3",
     latex=_MINIMAX + _RATE + r",\ T \gtrsim \frac{n}{\rho^2 (1 - \rho^2)}",
     reading="The measured side is an explicit van Trees lower bound on the risk of every estimator, with "

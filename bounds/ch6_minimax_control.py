@@ -113,6 +113,7 @@ def _rollouts(multiple: float, n: int, d: int, T: int, sigma_w: float, sigma_eta
         **{noise: [_GROWING, [1 / rung for rung in _GROWING]] for noise in ("sigma_w", "sigma_eta")},
     },
     id="thm-6.2.6/corrected",
+    effort=0.4,
     source="Tu (2019), Theorem 6.2.6",
     latex=_LATEX + r",\ TN \gtrsim \frac{\sigma_w^2 (n-d)}{\sigma_w^2 + \sigma_\eta^2}",
     reading=_READING + "The measured side is an explicit van Trees lower bound on the risk of every "

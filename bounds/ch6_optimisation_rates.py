@@ -106,6 +106,7 @@ def _nominal_bound(
 @lq.rate(
     _LONG_ROLLOUTS,
     along=_DIRECTIONS,
+    effort=0.4,
     id="thm-6.2.4",
     source="Tu (2019), Theorem 6.2.4",
     latex=_NOMINAL_LATEX + r"(A, W)",
@@ -136,6 +137,7 @@ def nominal_bound(
 @lq.rate(
     _LONG_ROLLOUTS,
     along=_DIRECTIONS,
+    effort=0.4,
     id="thm-6.2.4/corrected",
     source="Tu (2019), Theorem 6.2.4",
     latex=_NOMINAL_LATEX + r"(A^\top, W)",
@@ -185,6 +187,7 @@ _NUMERATORS = {
 @lq.rate(
     _ROLLOUTS,
     along=_DIRECTIONS | {"T": _TENS},
+    effort=0.4,
     id="thm-6.2.5",
     source="Tu (2019), Theorem 6.2.5",
     latex=_REINFORCE_RISK + r" \gtrsim \frac{r_{\mathrm{baseline}}}{\sigma_d(B)^2 (1 + \|B\|^2)}",
@@ -224,6 +227,7 @@ def _reinforce_part(baseline: Baseline) -> lq.Claim:
     return lq.rate(
         _ROLLOUTS,
         along=_DIRECTIONS | {"T": _TENS},
+        effort=0.4,
         id=f"thm-6.2.5/{baseline}",
         source="Tu (2019), Theorem 6.2.5",
         latex=rf"{_REINFORCE_RISK} \gtrsim \frac{{{latex}}}{{\sigma_d(B)^2 (1 + \|B\|^2)}}",
@@ -249,6 +253,7 @@ _ON_G = dict.fromkeys(("d", "idle", "T"), _TENS)
 @lq.rate(
     _G,
     along=_ON_G,
+    effort=0.4,
     id="thm-6.2.4/scaling",
     source="Tu (2019), remark after Theorem 6.2.5",
     latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = O(nd)",
@@ -269,6 +274,7 @@ def nominal_scaling(n: int, d: int, rho: float, T: int, sigma_w: float, sigma_et
 @lq.rate(
     _G,
     along=_ON_G,
+    effort=0.4,
     id="thm-6.2.5/scaling",
     source="Tu (2019), remark after Theorem 6.2.5",
     latex=_REINFORCE_RISK + r" = \Omega(T^2 d n^3),\ \Omega(T d n^2),\ \Omega(d^2 n)",

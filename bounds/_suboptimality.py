@@ -13,6 +13,8 @@ from lqrcheck.linalg import dare, lqr_gain, norm, resolvent_norm
 _eps_A, _eps_B, _gain, _resolvent = sympy.symbols("eps_A eps_B gain resolvent", positive=True)
 ZETA = lq.Formula((_eps_A + _eps_B * _gain) * _resolvent)
 
+_TIE = 1e-14
+
 
 class Optimum:
     """A system with its optimal gain K, closed loop L and value matrix V."""
@@ -30,10 +32,14 @@ class Optimum:
         return root_cost / np.sqrt(np.trace(self.V)) - 1
 
     def relative_error(self, controller: Controller) -> float:
-        """That of a controller, without cancellation: J − J⋆ is the mean of ‖(R + BᵀVB)^½ (u − Kx)‖²."""
+        """That of a controller, to within an ulp of 1: J − J⋆ is the mean of ‖(R + BᵀVB)^½ (u − Kx)‖²."""
         deviation = replace(controller, D_K=controller.D_K - self.K)
         gap = deviation.cost(self.L, self.B, 0 * self.V, self.R + self.B.T @ self.V @ self.B)
-        return np.expm1(np.log1p(gap / np.trace(self.V)) / 2)
+        return np.sqrt(1 + gap / np.trace(self.V)) - 1
+
+    def within(self, objective: float, bound: float) -> bool:
+        """Whether `objective` ≤ (1 + `bound`)√J⋆. A tie to round-off, as for an exact estimate, counts."""
+        return bool(self.excess(objective) <= bound + _TIE)
 
     def confirm(self, point: str, objective: float, controller: Controller, bound: float) -> dict[str, Any]:
         """Bound the relative error of a program's optimum by way of one feasible `point`.
@@ -42,6 +48,6 @@ class Optimum:
         is of the point's own true cost. If not, it is of the objective, and since a solver's answer
         cannot be rechecked in balls, the verdict is then inconclusive and never a refutation.
         """
-        if self.excess(objective) <= bound:
+        if self.within(objective, bound):
             return {f"true cost of the approximation: {point}": lq.le(self.relative_error(controller), bound)}
         return {f"objective of too poor an approximation: {point}": lq.le(self.excess(objective), bound)}

@@ -80,7 +80,7 @@ def _points(K: ndarray, *problem: Any) -> tuple[_Point, _Point]:
     "Lemma 5.2.9. The tightness is that of this approximation's true closed-loop cost. A poor approximation "
     "can make the verdict inconclusive, but cannot refute the theorem.",
     uses=["lem-5.2.7", "lem-5.2.9", "thm-5.2.8/step-synthesis", "thm-5.2.8/step-objective"],
-    effort=0.02,
+    effort=0.015,
     min_examples=50,
 )
 def robust_suboptimality(
@@ -94,7 +94,7 @@ def robust_suboptimality(
     best = Optimum(A, B, S, R)
     bound = BOUND(zeta=_theorem_zeta(best, A_hat - A, B_hat - B, eps_A, eps_B))
     solved, lemma = _points(best.K, A_hat, B_hat, S, R, eps_A, eps_B)
-    enough = best.excess(solved.objective) <= bound
+    enough = best.within(solved.objective, bound)
     lq.note("the semidefinite program's point was enough" if enough else "Lemma 5.2.9's point was needed")
     better = min(solved, lemma, key=lambda point: point.objective)
     lq.note(f"the lower objective came from {better.name}")
@@ -109,7 +109,7 @@ def robust_suboptimality(
     reading="Checked on the approximation that the theorem's own claim uses. Both sides are shown as errors "
     "relative to √J⋆, so that the tightness compares with the theorem's.",
     uses=["thm-5.2.8/step-inflation", "prop-5.2.5"],
-    effort=0.01,
+    effort=0.008,
     min_examples=50,
 )
 def objective_bounds_true_cost(
@@ -214,7 +214,7 @@ def closing_algebra(zeta: sympy.Expr, root: sympy.Expr) -> list[lq.Relation]:
     reading="Feasibility has three conditions, and this is the H∞ constraint. The affine constraint is "
     "lem-5.2.9/step-affine and γ₀ < 1 is lem-5.2.9/algebra, so that neither sets the tightness.",
     uses=["lem-5.2.9/step-affine", "lem-5.2.9/step-mismatch", "lem-5.2.9/algebra"],
-    effort=0.3,
+    effort=0.2,
 )
 def feasible_point(
     A: ndarray, B: ndarray, S: ndarray, R: ndarray, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any

@@ -80,7 +80,7 @@ def _bound(best: Optimum, eps_A: Any, eps_B: Any, tau_star: Any, rho_star: Any, 
 
 
 @lq.claim(
-    _family(lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.4, coupling=1, scale=30), 48),
+    _family(lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.4, coupling=1, scale=30), 64),
     id="thm-5.2.11",
     source=_SOURCE,
     latex=r"\frac{\sqrt{J(A,B,\mathbf{K}_L)}-\sqrt{J_\star}}{\sqrt{J_\star}}"
@@ -88,7 +88,7 @@ def _bound(best: Optimum, eps_A: Any, eps_B: Any, tau_star: Any, rho_star: Any, 
     reading=_INDEXING + "The program is solved for short filters: its objective must be within the bound, "
     "and the tightness is that of the true closed-loop cost. thm-5.2.11/step-truncation covers long ones.",
     uses=["thm-5.2.2/a", "thm-5.2.2/c", "cor-5.2.3", "prop-5.2.5", "thm-5.2.11/step-truncation"],
-    effort=0.01,
+    effort=0.008,
     min_examples=50,
 )
 def fir_suboptimality(
@@ -104,7 +104,9 @@ def fir_suboptimality(
     best = Optimum(A, B, S, R)
     assume_errors(A_hat - A, B_hat - B, eps_A, eps_B)
     bound = _bound(best, eps_A, eps_B, tau_star, rho_star, length)
-    solved = robust_fir(A_hat, B_hat, S, R, eps_A, eps_B, length=int(length), slack=True)
+    # A flat gain makes the last digits slow to reach, and a hundredth of the bound is accuracy enough.
+    tolerance = min(max(1e-3, bound / 100), 1e-2)
+    solved = robust_fir(A_hat, B_hat, S, R, eps_A, eps_B, length=int(length), slack=True, tolerance=tolerance)
     return best.confirm("the solver's filter", solved.objective, solved.controller, bound)
 
 

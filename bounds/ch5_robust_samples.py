@@ -41,7 +41,7 @@ def _root_covariance(A: ndarray, B: ndarray, T: int, sigma_w: float, sigma_u: fl
     """A triangular F with FFᵀ = σ_u²G_TG_Tᵀ + σ_w²F_TF_Tᵀ, the covariance of x_T."""
     fresh, root = np.hstack([sigma_u * B, sigma_w * np.eye(len(A))]), np.zeros((len(A), 0))
     for _ in range(T):
-        root = np.linalg.qr(np.hstack([A @ root, fresh]).T, mode="r").T
+        root = np.linalg.qr(np.hstack([A @ root, fresh]).T).R.T
     return root
 
 

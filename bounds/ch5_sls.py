@@ -195,8 +195,8 @@ def _small_tap(name: str) -> lq.Input:
     id="cor-5.2.3",
     source="Tu (2019), Corollary 5.2.3",
     latex=r"\|\Delta\| < 1 \Rightarrow \rho(\mathrm{closed\ loop}) < 1",
-    reading="“Any induced norm” is checked for the norms induced by ℓ₁, ℓ₂ and ℓ∞ on signals, of which one "
-    "must be below 1, with Δ = W₀ + W₁/z. " + _REALISATION,
+    reading="An induced norm is that of Δ as an operator from a space of signals to itself. Those of ℓ₁, ℓ₂ "
+    "and ℓ∞ are checked, of which one must be below 1, with Δ = W₀ + W₁/z. " + _REALISATION,
     uses=["thm-5.2.2/a"],
     effort=0.1,
 )

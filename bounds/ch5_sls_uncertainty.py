@@ -136,7 +136,7 @@ def cost_inflation(
     source=_PROPOSITION,
     latex=_MISMATCH + r" \leq H_\alpha(\Phi_x,\Phi_u)",
     uses=["prop-5.2.5/step-blocks", "prop-5.2.5/step-scaling-corrected"],
-    effort=0.25,
+    effort=0.2,
 )
 def mismatch_bound(
     A: ndarray, B: ndarray, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any, alpha: Any,

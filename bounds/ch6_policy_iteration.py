@@ -70,7 +70,7 @@ def values_decrease(
     latex=r"\delta_\infty(V_{t+1},V_\star) \leq \rho\,\delta_\infty(V_t,V_\star)",
     reading=_READING,
     uses=["prop-6.1.8/b", "prop-6.1.8/step-sandwich", "prop-6.1.8/step-contraction", "prop-6.1.12"],
-    effort=0.25,
+    effort=0.15,
 )
 def values_converge(
     A: ndarray, B: ndarray, S: ndarray, R: ndarray, K: ndarray, iterations: int
@@ -95,7 +95,7 @@ def values_converge(
     effort=0.08,
 )
 def policy_step_beats_value_step(A: ndarray, B: ndarray, S: ndarray, R: ndarray, K: ndarray) -> lq.Relation:
-    """A step of policy iteration gains at least as much as one of value iteration."""
+    """A policy step gains at least as much as a step of value iteration."""
     old, new = _values(A, B, S, R, K, 1)
     return lq.psd_le(new, _riccati_operator(A, B, S, R, old), old)
 

@@ -18,7 +18,9 @@ from ._certainty import (
     assume_errors,
     assume_floor,
     cost,
+    least_eps,
     optimal_loop,
+    usable,
     with_errors,
 )
 from ._stability import INSIDE, RATE, assume_stable, with_stability
@@ -70,7 +72,8 @@ def _steepest(A: Any, B: Any, S: Any, R: Any) -> tuple[np.ndarray, np.ndarray]:
     optimum = Optimum(A, B, S, R)
     along_A = optimum.V @ optimum.L @ linalg.dlyap(optimum.L.T, np.eye(len(A)))
     along_B = along_A @ optimum.K.T
-    return along_A / (norm(along_A) or 1), along_B / (norm(along_B) or 1)
+    size = usable(least_eps(along_A, along_B))
+    return along_A / size, along_B / size
 
 
 def _slack_rate(draw: lq.Draw, M: np.ndarray, top: float) -> float:
@@ -204,6 +207,7 @@ def gap(
     assume_controllable(optimum, ell, nu, rho)
     lq.assume(lq.le(spectral_radius(optimum.L), gamma), "ρ(L) ≤ γ")
     lq.assume(lq.lt(gamma, 1), "γ < 1")
+    lq.assume(eps > 0, "ε > 0")
     assume_errors(Delta_A, Delta_B, eps)
     bound = GAP(sigma_w=sigma_w, eps=eps, **_gap_terms(optimum, ell, nu, rho, gamma))
     lq.assume(lq.lt(bound, sigma_w**2), "the bound is below σ_w²")

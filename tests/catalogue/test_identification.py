@@ -1,0 +1,96 @@
+"""Chapter 3: the exact laws match brute force, and the checks notice wrong bounds and estimators."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sympy
+from lqrcheck.bounds import _regression as laws
+from lqrcheck.bounds import ch3_regression, ch3_rollouts, ch3_trajectory
+from scipy.stats import ks_2samp
+
+import lqrcheck as lq
+from lqrcheck.algorithms import identify, identify_from_last_samples
+
+TRIALS = 3000
+SYSTEM = {"A": [[0.6, 0.5], [-0.1, 0.4]], "B": [[0.3], [1]], "sigma_w": 1.3, "sigma_u": 0.7}
+
+
+def verdict(claim):
+    [result] = lq.check(claim, budget="quick")
+    return result.verdict
+
+
+@pytest.mark.parametrize(("N", "m", "n"), [(1, 5, 7), (9, 2, 4), (3, 8, 2), (4, 4, 4)])
+def test_the_law_of_a_product_is_that_of_brute_force(N, m, n):
+    rng = np.random.default_rng(0)
+    X, Y = rng.standard_normal((TRIALS, N, m)), rng.standard_normal((TRIALS, N, n))
+    assert ks_2samp(laws.norms(X.mT @ Y), laws.product_norms(rng, TRIALS, N, m, n)).pvalue > 1e-3
+
+
+def test_the_law_of_the_least_singular_value_is_that_of_brute_force():
+    rng = np.random.default_rng(0)
+    direct = np.linalg.svdvals(rng.standard_normal((TRIALS, 6, 4)))[:, -1]
+    assert ks_2samp(direct, laws.least_singular_values(rng, TRIALS, 6, 4)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("p", [1, 7])
+def test_the_regression_claim_measures_least_squares(p):
+    rng, N = np.random.default_rng(0), 40
+    root, Q = np.array([[2, 1.5], [0, 0.3]]), np.array([[1.0, -2]])
+    Z = rng.standard_normal((TRIALS, N, 2)) @ root
+    direct = laws.norms(Q @ np.linalg.pinv(Z) @ (1.3 * rng.standard_normal((TRIALS, N, p))))
+    [link] = ch3_regression.regression(root.T @ root, Q, p, N, 0.5, 1.3, TRIALS, rng).links
+    assert ks_2samp(direct, link.measured).pvalue > 1e-3
+
+
+def test_a_wishart_matrix_past_the_limit_is_refused():
+    with pytest.raises(lq.LqrcheckError, match="past the limit"):
+        lq.evaluate(ch3_regression.product, {"m": 10**4, "n": 10**4, "N": 10**4})
+
+
+def test_reference_bounds_of_the_last_sample_estimator():
+    A, B = np.array(SYSTEM["A"]), np.array(SYSTEM["B"])
+    links = ch3_rollouts.last_samples(A, B, 2, 400, 0.1, 1.3, 0.7, 2, np.random.default_rng(0))
+    W = 0.49 * B @ B.T + 1.69 * np.eye(2)
+    common = 16 * 1.3 * np.sqrt(4 * np.log(360) / 400)
+    expected = [common / np.sqrt(np.linalg.eigvalsh(W + A @ W @ A.T)[0]), common / 0.7]
+    assert [relation.links[0].bound for relation in links.values()] == pytest.approx(expected)
+
+
+def test_too_few_rollouts_are_reported():
+    result = lq.evaluate(ch3_rollouts.last_samples, SYSTEM | {"N": 30, "T": 3}, trials=64)
+    assert [name for name, holds in result.assumptions.items() if not holds] == ["N ≥ 8(n + d) + 16 log(4/δ)"]
+
+
+def test_a_bound_below_its_tightness_is_refuted(monkeypatch):
+    monkeypatch.setattr(ch3_rollouts, "ERROR", lq.Formula(ch3_rollouts.ERROR.expr / 100))
+    assert verdict(ch3_rollouts.last_samples) == "refuted"
+
+
+def test_a_biased_estimator_is_refuted(monkeypatch):
+    def shrunk(*system, rollouts, **options):
+        return identify_from_last_samples(*system, rollouts=rollouts, regularization=rollouts, **options)
+
+    monkeypatch.setattr(ch3_rollouts, "identify_from_last_samples", shrunk)
+    assert verdict(ch3_rollouts.last_samples.pin(SYSTEM | {"B": [[3], [10]], "N": 3000})) == "refuted"
+
+
+def test_the_search_refutes_the_product_bound_without_its_witness():
+    [result] = lq.check(ch3_regression.product, fresh=True)
+    assert result.verdict == "refuted"
+    assert result.witness["N"] < min(result.witness["m"], result.witness["n"])
+
+
+def test_the_singular_value_bound_needs_its_dimension(monkeypatch):
+    without = ch3_regression.LEAST.expr.subs(sympy.Symbol("n", positive=True), 0)
+    monkeypatch.setattr(ch3_regression, "LEAST", lq.Formula(without))
+    assert verdict(ch3_regression.least_singular_value) == "refuted"
+
+
+def test_an_inconsistent_estimator_misses_the_single_trajectory_rate():
+    def ridge(A, B, T, trials, rng):
+        return laws.norms(identify(A, B, steps=T, rng=rng, trials=trials, regularization=10 * T).B_hat - B)
+
+    claim = ch3_trajectory.one_trajectory
+    assert verdict(replace(claim, measure=ridge, along=claim.along[:1])) == "refuted"

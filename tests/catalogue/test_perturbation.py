@@ -1,0 +1,63 @@
+"""Chapter 4: the sharp bounds are attained, and slightly smaller ones are refuted."""
+
+import numpy as np
+import pytest
+from lqrcheck.bounds import ch4_minimisers, ch4_stability
+
+import lqrcheck as lq
+
+JORDAN = [[0.5, 2], [0, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("module", "formula", "claim", "factor"),
+    [
+        (ch4_stability, "ROOM", "perturbed_radius", 1.1),
+        (ch4_stability, "LYAPUNOV", "lyapunov_norm", 0.95),
+        (ch4_stability, "POWERS", "powers_from_value", 0.9),
+        (ch4_stability, "DIFFERENCE", "lyapunov_difference", 0.95),
+        (ch4_minimisers, "MINIMISER", "minimisers", 0.95),
+        (ch4_minimisers, "GREEDY", "greedy_gains", 0.9),
+    ],
+)
+def test_a_slightly_stronger_statement_is_refuted(monkeypatch, module, formula, claim, factor):
+    monkeypatch.setattr(module, formula, lq.Formula(factor * getattr(module, formula).expr))
+    [result] = lq.check(getattr(module, claim), budget="quick")
+    assert (result.verdict, result.certified) == ("refuted", True)
+
+
+def test_the_cost_identity_notices_a_missing_transpose(monkeypatch):
+    dlyap = ch4_minimisers.dlyap
+    monkeypatch.setattr(ch4_minimisers, "dlyap", lambda L, M: dlyap(L.T, M))
+    [result] = lq.check(ch4_minimisers.cost_difference, budget="quick")
+    assert result.verdict == "refuted"
+
+
+def test_tau_is_the_least_for_the_given_rate():
+    result = lq.evaluate(ch4_stability.lyapunov_norm, {"A": JORDAN, "M": np.eye(2), "rho": 0.75})
+    tau = max(np.linalg.norm(np.linalg.matrix_power(np.divide(JORDAN, 0.75), k), 2) for k in range(50))
+    assert result.links[0]["bound"] == pytest.approx(tau**2 / (1 - 0.75**2))
+
+
+@pytest.mark.parametrize(
+    ("given", "failed"),
+    [
+        ({}, []),
+        ({"rho": 0.75, "tau": 2}, ["A is (τ, ρ)-stable"]),
+        ({"rho": 0.4}, ["τ is finite"]),
+        ({"rho": 1.5}, ["ρ < 1"]),
+    ],
+)
+def test_a_wrong_stability_certificate_is_named(given, failed):
+    result = lq.evaluate(ch4_stability.lyapunov_norm, {"A": JORDAN, "M": np.eye(2)} | given)
+    assert [name for name, holds in result.assumptions.items() if not holds] == failed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "id", ["prop-4.0.1/a", "prop-4.0.1/b", "prop-4.0.2", "prop-4.0.3", "prop-4.0.4", "prop-4.0.7"]
+)
+def test_the_search_attains_the_sharp_bounds(id):
+    [result] = lq.check(id)
+    assert result.verdict == "supported"
+    assert result.tightness >= 0.99

@@ -90,8 +90,6 @@ PROBLEMS = lq.Family(
     G=replace(_HESSIAN, default=_identity),
 )
 
-_SIZES = [50, 200, 800]
-
 
 def scaled_variance(
     H: Matrix,
@@ -111,7 +109,7 @@ def scaled_variance(
 
 @lq.limit(
     PROBLEMS,
-    sizes=_SIZES,
+    sizes=[60, 240, 960],
     measure=scaled_variance,
     batch=4096,
     id="lem-6.2.15/a",
@@ -150,7 +148,7 @@ def scaled_excess(
 
 @lq.limit(
     PROBLEMS,
-    sizes=_SIZES,
+    sizes=[200, 800, 3200],
     measure=scaled_excess,
     batch=4096,
     id="lem-6.2.15/b",

@@ -111,7 +111,7 @@ class _Exchange:
             if not added or rounds > MAX_ROUNDS or not (solved := self._solve(goal, aim, solver)):
                 return False
             Z, cut = solved
-            self.lower = max(self.lower, cut.least_cost(self.gamma))
+            previous, self.lower = self.lower, max(self.lower, cut.least_cost(self.gamma))
             self.least = max(self.least, cut.g - self.radius * float(np.linalg.norm(cut.h)))
             if self.least >= (self.gamma or 1):
                 return False
@@ -121,7 +121,8 @@ class _Exchange:
             else:
                 loss = cut.least_cost(aim) / cut.least_cost(self.gamma) - 1
                 self.margin *= min(1, tolerance / max(2 * loss, 1e-300))
-            added = self._inspect(Z)[1]
+            # Dropping idle frequencies cannot cycle while the bound keeps rising.
+            added = self._inspect(Z, prune=self.lower > previous * (1 + tolerance))[1]
         return True
 
     def bound_gamma(self, solver: dict) -> float:
@@ -137,7 +138,7 @@ class _Exchange:
             goal, gamma, self.lower * (1 - self.guess), solver
         )
 
-    def _inspect(self, Z: NDArray) -> tuple[Point, bool]:
+    def _inspect(self, Z: NDArray, *, prune: bool = False) -> tuple[Point, bool]:
         """Measure a point, keep it if it is the best, and take in the peaks that it newly shows."""
         responses, X = self.responses, np.vstack([np.eye(self.n), Z])
         alpha = self.alpha or self._best_alpha(X)
@@ -148,7 +149,8 @@ class _Exchange:
         if self.frequencies.size:
             held = gains(weights * responses.at(self.frequencies, X))
             new = peaks[heights > held.max() * (1 + self.margin / 4)]
-            self.frequencies = self.frequencies[held >= 0.95 * held.max()]
+            if prune:
+                self.frequencies = self.frequencies[held >= 0.95 * held.max()]
         else:  # Begin with the band around the highest peak, which the optimum will flatten.
             top, level = peaks[heights.argmax()], 0.7 * min(0.7 * profile.max(), self.gamma or 0.5)
             band = responses.grid[profile > level]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lqrcheck.errors import NoSolutionError, NumericalError
-from lqrcheck.linalg import sqrtm
+from lqrcheck.linalg import MAX_DIMENSION, sqrtm
 
 from . import _checks as check
 from ._controller import Controller
@@ -79,9 +80,9 @@ def robust_fir(
     neither that nor solved.
     """
     data = problem(A_hat, B_hat, S, R, eps_A, eps_B)
-    length = check.count(
-        "length", length, most=min(MAX_FIR_LENGTH, MAX_FIR_SIZE // (data.B.size * len(data.eps)))
-    )
+    n, d = data.B.shape
+    longest = min(MAX_FIR_LENGTH, MAX_FIR_SIZE // (n * d * (n + d)), MAX_DIMENSION // n)
+    length = check.count("length", length, most=longest)
     check_fractions(alpha=alpha, gamma=gamma, tolerance=tolerance)
     filters = _Filters(data, length, slack)
     point, lower = minimise(filters, data, alpha=alpha, gamma=gamma, tolerance=tolerance)
@@ -91,7 +92,7 @@ def robust_fir(
             "(relative) above the optimum. A larger tolerance accepts it."
         )
 
-    n, taps = filters.n, filters.basis @ point.X
+    taps = filters.basis @ point.X
     taps[0, :n] = np.eye(n)
     V = -np.hstack([data.A, data.B]) @ taps[-1] if slack else np.zeros((n, n))
     h2, gamma = float(np.linalg.norm(filters.root @ taps)), gamma or point.gamma
@@ -115,7 +116,7 @@ class _Filters:
         # Make the free directions orthonormal in the cost, and the particular solution the cheapest.
         self.size = null.shape[-1]
         both = np.concatenate([null, particular], axis=-1)
-        triangle = np.linalg.qr((self.root @ both).reshape(length * (n + d), -1), mode="r")
+        triangle: Any = np.linalg.qr((self.root @ both).reshape(length * (n + d), -1), mode="r")
         head, m = triangle[: self.size, : self.size], self.size
         directions = solve_triangular(head, null.reshape(length * (n + d), m).T, trans="T").T.reshape(
             null.shape

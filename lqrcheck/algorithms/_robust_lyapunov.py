@@ -15,7 +15,7 @@ from lqrcheck.linalg import dlyap, lqr_gain, sqrtm
 
 from ._controller import Controller
 from ._robust_problem import Problem, check_fractions, problem, robust_gamma
-from ._robust_program import ALPHA_RANGE, run_solver, split
+from ._robust_program import ALPHA_RANGE, run_solver, solution, split
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -123,12 +123,12 @@ class _Relaxation:
         program = self._run(gamma, widest=False)
         if program is None:
             return None
-        found, data = program.var_dict, self.data
-        alpha = self.alpha or float(np.clip(found["alpha"].value, *ALPHA_RANGE))
-        X = self.T @ found["X"].value @ self.T.T
+        found, data = solution(program), self.data
+        alpha = self.alpha or float(np.clip(found["alpha"], *ALPHA_RANGE))
+        X = self.T @ found["X"] @ self.T.T
         if np.linalg.eigvalsh(X)[0] <= 0:
             return None
-        K = self.unit * np.linalg.solve(found["X"].value, found["Z"].value.T).T @ self.T_inv
+        K = self.unit * np.linalg.solve(found["X"], found["Z"].T).T @ self.T_inv
         L = data.A + data.B @ K
         C = data.eps / split(alpha, self.n, self.d) * np.vstack([np.eye(self.n), K]) / gamma
         # By Schur complements, the inequality is I − CXCᵀ ≻ 0 with X − L (X⁻¹ − CᵀC)⁻¹ Lᵀ ⪰ I.
@@ -158,7 +158,7 @@ class _Relaxation:
         # error, which is charged at a thousand times the size of the solution.
         across = given["map"].T @ np.vstack([dual[:n, n : 2 * n], dual[2 * n :, n : 2 * n]])
         on_X = dual[:n, :n] + dual[n : 2 * n, n : 2 * n] + across[:n] + across[:n].T
-        size = 1e3 * max(1, *(np.linalg.norm(program.var_dict[name].value) for name in "XZ"))
+        size = 1e3 * max(1.0, *(float(np.linalg.norm(solution(program)[name])) for name in "XZ"))
         error = size * (np.linalg.eigvalsh(on_X).clip(0).sum() + 2 * np.linalg.norm(across[n:]))
         shares = np.add.reduceat(np.diag(dual)[2 * n :], [0, n])
         supply = shares.max() if self.alpha is None else shares @ [self.alpha, 1 - self.alpha]
@@ -168,7 +168,7 @@ class _Relaxation:
                 f"the common-Lyapunov relaxation is infeasible: it needs γ ≥ {needed:.4g}, and γ may not "
                 f"pass {limit:g}. Lower eps_A and eps_B."
             )
-        return float(gamma / np.sqrt(max(program.var_dict["nu"].value, 1e-300)))
+        return float(gamma / np.sqrt(max(solution(program)["nu"], 1e-300)))
 
     def _run(self, gamma: float, *, widest: bool) -> cp.Problem | None:
         data, T, n, d = self.data, self.T, self.n, self.d

@@ -38,6 +38,11 @@ def run_solver(problem: cp.Problem, **options: Any) -> bool:
     return all(v.value is not None and np.isfinite(v.value).all() for v in problem.variables())
 
 
+def solution(problem: cp.Problem) -> dict[str, Any]:
+    """The value of each variable, by name."""
+    return {name: variable.value for name, variable in problem.var_dict.items()}
+
+
 def split(alpha: float, n: int, d: int) -> NDArray:
     """The column (√α, …, √α, √(1−α), …, √(1−α)), which divides the rows of [ε_A Φx; ε_B Φu]."""
     return np.sqrt(np.repeat([alpha, 1 - alpha], [n, d]))[:, None]
@@ -117,8 +122,8 @@ class Relaxation:
             given["gamma"].value = gamma
         if not run_solver(program.problem, ignore_dpp=large, **solver):
             return None
-        found = program.problem.var_dict
-        t = float(found["t"].value) if goal == "optimal gamma" else 1.0
+        found = solution(program.problem)
+        t = float(found["t"]) if goal == "optimal gamma" else 1.0
         if t <= 0:
             return None
 
@@ -130,7 +135,7 @@ class Relaxation:
         if goal == "least gamma":  # Make h vanish, so that the cut bounds γ whatever Z is.
             multipliers -= left[:, seen] @ (left[:, seen].T @ multipliers)
         normal = stacked.T @ multipliers / max(self._dual_norm(multipliers), 1e-150)
-        return right.T @ (lift[:, None] * found["Z"].value) / t, Cut(normal[n:], float(np.trace(normal[:n])))
+        return right.T @ (lift[:, None] * found["Z"]) / t, Cut(normal[n:], float(np.trace(normal[:n])))
 
     def _dual_norm(self, multipliers: NDArray) -> float:
         """The largest value of Σ⟨M_i, G_i⟩ + ⟨M_V, V⟩ subject to max ‖G_i‖ + ‖V‖ ≤ 1."""
@@ -178,6 +183,7 @@ def _program(
     X = cp.vstack([t * np.eye(n), Z])
     blocks = [cp.Parameter((rows, n + size), name=f"map{i}") @ X for i in range(k)]
     budget: Any
+    cost: Any
     if goal == "least gamma":
         budget = cost = cp.Variable()
     else:

@@ -135,7 +135,7 @@ def _draw_comparison(rows: list[Row]) -> Figure:
         _draw_costs(costs, rows, COMPARED)
         costs.set_title("(a) Median and quartiles")
         # The robust methods often coincide here, so their markers are open and nested.
-        for size, (method, look) in zip((3.5, 11, 8.5, 5, 2.5), _looks(COMPARED).items(), strict=True):
+        for size, (method, look) in zip((4, 9, 7, 4.5, 2), _looks(COMPARED).items(), strict=True):
             stable, trials, at = (
                 column(rows, key, method=method) for key in ("stable", "trials", "rollouts")
             )
@@ -147,10 +147,10 @@ def _draw_comparison(rows: list[Row]) -> Figure:
 
 
 def _draw_fixed(rows: list[Row]) -> Figure:
-    with figure() as (fig, ax):
+    with figure(height=3.0) as (fig, ax):
         _draw_costs(ax, rows, FIXED)
         ax.set_title(r"$\gamma = 0.999$: median and quartiles")
-        ax.legend(loc="upper right")
+        fig.legend(loc="outside lower center", ncols=2)
     return fig
 
 

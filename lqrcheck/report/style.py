@@ -5,10 +5,13 @@ Nothing here touches pyplot or leaves matplotlib's settings changed.
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from lqrcheck.harness.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,7 +81,10 @@ def series(index: int) -> dict[str, Any]:
 def save(fig: Figure, stem: str | Path, *, dpi: int = 200) -> list[Path]:
     """Write `stem`.pdf and `stem`.png, and return their paths. The same figure gives the same bytes."""
     paths = [Path(f"{stem}.pdf"), Path(f"{stem}.png")]
+    pdf, png = io.BytesIO(), io.BytesIO()
     with styled():
-        fig.savefig(paths[0], metadata={"CreationDate": None})
-        fig.savefig(paths[1], dpi=dpi)
+        fig.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        fig.savefig(png, format="png", dpi=dpi)
+    for path, image in zip(paths, (pdf, png), strict=True):
+        write_atomically(path, image.getvalue())
     return paths

@@ -78,6 +78,7 @@ def test_percentiles_survive_infinite_costs():
     assert list(spread(np.array([3, np.inf, 1, np.inf, 2]), 25).values()) == [2, 3, np.inf]
 
 
+@pytest.mark.slow
 def test_results_depend_on_the_seed_and_not_on_the_jobs(quick, tmp_path):
     command = "from lqrcheck.cli import main; main()"
     arguments = ["reproduce", "7.2", "--quick", "--jobs", "2", "--out", tmp_path]

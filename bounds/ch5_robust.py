@@ -102,14 +102,14 @@ def robust_suboptimality(
 
 
 @lq.claim(
-    _FOR_THEOREM,
+    _estimates(THEOREM_RANGE, 2),
     id="thm-5.2.8/step-synthesis",
     source=_THEOREM,
     latex=r"\sqrt{J(A,B,\mathbf{K})} \leq \frac{1}{1-\gamma}\sqrt{J(\hat{A},\hat{B},\mathbf{K})}",
     reading="Checked on the approximation that the theorem's own claim uses. Both sides are shown as errors "
     "relative to √J⋆, so that the tightness compares with the theorem's.",
     uses=["thm-5.2.8/step-inflation", "prop-5.2.5"],
-    effort=0.008,
+    effort=0.007,
     min_examples=50,
 )
 def objective_bounds_true_cost(

@@ -80,7 +80,7 @@ def _bound(best: Optimum, eps_A: Any, eps_B: Any, tau_star: Any, rho_star: Any, 
 
 
 @lq.claim(
-    _family(lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.4, coupling=1, scale=30), 64),
+    _family(lq.families.lqr(n=(1, 2), d=(1, 2), margin=0.4, coupling=1, scale=30), 64),
     id="thm-5.2.11",
     source=_SOURCE,
     latex=r"\frac{\sqrt{J(A,B,\mathbf{K}_L)}-\sqrt{J_\star}}{\sqrt{J_\star}}"

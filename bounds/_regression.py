@@ -24,7 +24,7 @@ def bartlett(rng: np.random.Generator, trials: int, rows: int, samples: int) -> 
     return F
 
 
-def norms(Ms: np.ndarray) -> np.ndarray:
+def norms(Ms: np.ndarray) -> Any:
     """The operator norm of each matrix in a batch."""
     return np.linalg.matrix_norm(Ms, ord=2)
 

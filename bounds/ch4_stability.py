@@ -1,5 +1,6 @@
 """Propositions 4.0.1 to 4.0.4: (τ, ρ)-stability and the Lyapunov equation."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,8 @@ def lyapunov_norm(A: Any, M: Any, tau: Any, rho: Any) -> dict[str, lq.Relation]:
     in the Frobenius norm.
     """
     assume_stable(A, tau, rho, "A")
-    P, kinds = dlyap(A, M), {"operator norm": 2, "Frobenius norm": "fro"}
+    P = dlyap(A, M)
+    kinds: dict[str, int | str] = {"operator norm": 2, "Frobenius norm": "fro"}
     return {
         label: lq.le(norm(P, kind), LYAPUNOV(tau=tau, rho=rho, m=norm(M, kind)))
         for label, kind in kinds.items()
@@ -115,7 +117,7 @@ _LQR = lq.families.lqr(n=(1, 5), d=(1, 3))
 
 @lq.claim(
     _LQR.extend(
-        K_0=_LQR.inputs["K"],
+        K_0=replace(_LQR.inputs["K"], default=None),
         step=lq.inputs.scalar(0, 2, default=1.0),
         K=lq.Input(_improved, ("d", "n")),
         k=lq.Input(

@@ -133,6 +133,7 @@ def _rollout(setting: Setting, epsilon: Any) -> tuple[Any, dict[str, Any]]:
         "pace": [1, 1 / 2, 1 / 4, 1 / 8, 1 / 16],
         "price": [1, 4, 16, 64, 256],
     },
+    effort=0.3,
     id="thm-6.1.14/step-rollout",
     source=SOURCE + ", proof",
     latex=r"\|\hat{Q}_t-Q_t\| \leq \tilde{O}(1)\frac{\varepsilon}{2240}\frac{\mu}{\mu+L}(\mu/L)^{23/2}",

@@ -50,7 +50,7 @@ TRANSIENT = lq.Formula(2 * _eval * sympy.sqrt(_gain) * _tau / _rho)
 SEPARATION = lq.Formula(1 / (4 * _eval**2 * _gain * _memory))
 
 SIMULATED = movable(MILD.extend(Sigma_0=initial_covariance((0.1, 10))))
-_LENGTHS = [256, 1024, 4096, 16384, 65536]
+_LENGTHS = [64, 256, 1024, 4096, 32768]
 _USES = ["lem-6.1.2", "prop-6.1.5", "prop-6.1.7", "thm-6.1.1/step-separation", "thm-6.1.1/step-burn-in"]
 _LATEX = (
     r"\|\hat{q}-q\| \leq \tilde{O}(1)\frac{\tau^2}{\rho^2(1-\rho^2)}\frac{n+d}{\sigma_\eta^2\sqrt{T}}"
@@ -71,7 +71,7 @@ def errors(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Gene
 @lq.rate(
     SIMULATED,
     along={"size": _LENGTHS} | {name: DIRECTIONS[name] for name in ("reach", "noise", "price")},
-    size=4096,
+    size=2048,
     delta=0.1,
     measure=errors,
     id="thm-6.1.1",
@@ -95,6 +95,7 @@ def error_rate(measured: np.ndarray, setting: Setting, tau: float, rho: float, s
 @lq.rate(
     movable(VARIED),
     along=DIRECTIONS,
+    effort=0.3,
     id="thm-6.1.1/limit-law",
     source=SOURCE,
     latex=_LATEX,

@@ -21,7 +21,7 @@ def scaled_risks(setting: Setting, sizes: np.ndarray, trials: int, rng: np.rando
 
 @lq.limit(
     _SETTLING,
-    sizes=[2048, 8192, 32768],
+    sizes=[4096, 16384, 65536],
     clip=True,
     measure=scaled_risks,
     id="thm-6.1.1/exact",

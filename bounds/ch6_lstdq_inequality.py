@@ -52,7 +52,7 @@ def _noise_level(draw: Draw, A: np.ndarray, B: np.ndarray, K: np.ndarray, visits
     r"{\sigma_{\min}(\Phi)\sigma_{\min}(I-L\otimes_s L)}",
     reading="The lemma holds sample by sample, so the data are searched: each row of `visits` is a pair "
     "(x, u), and σ_w times the same row of `shocks` is the noise that follows it.",
-    effort=0.2,
+    effort=0.1,
 )
 def basic_inequality(
     A: np.ndarray,

@@ -120,6 +120,7 @@ def matrix(setting: Setting, tau: float, rho: float) -> Any:
 @lq.rate(
     _FAMILY,
     along=DIRECTIONS,
+    effort=0.3,
     id="prop-6.1.7/a-corrected",
     source="Tu (2019), Proposition 6.1.7, corrected",
     latex=_LEFT + r"q\| \leq \tilde{O}(1)(n+d)" + _OUTSIDE + r"\|Q\|_F",
@@ -138,6 +139,7 @@ def vector_corrected(setting: Setting, tau: float, rho: float) -> Any:
 @lq.rate(
     _FAMILY,
     along=DIRECTIONS,
+    effort=0.3,
     id="prop-6.1.7/b-corrected",
     source="Tu (2019), Proposition 6.1.7, corrected",
     latex=_LEFT + r"\| \leq \tilde{O}(1)(n+d)^2" + _OUTSIDE,

@@ -1,0 +1,73 @@
+"""The claims on approximate policy iteration can fail, and their adversary plays by the rules."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from lqrcheck.bounds import _lspi, ch6_lspi, ch6_lspi_approximate
+
+import lqrcheck as lq
+from lqrcheck.algorithms import approximate_policy_iteration, policy_iteration, q_matrix
+from lqrcheck.linalg import lqr_gain, midpoint, precision, to_balls
+
+SYSTEM = {
+    "A": np.array([[0.6, 0.5], [-0.1, 0.4]]),
+    "B": np.array([[0.3], [1.0]]),
+    "S": np.array([[1, 0.2], [0.2, 2]]),
+    "R": np.array([[1.5]]),
+    "K": np.array([[0.1, 0.2]]),
+}
+
+
+def test_the_adversary_is_admissible_and_stops_at_a_fixed_point(monkeypatch):
+    estimates, greedy_gain, tolerance = [], _lspi.greedy_gain, 2.0**-10
+    monkeypatch.setattr(_lspi, "greedy_gain", lambda Q, n: estimates.append(midpoint(Q)) or greedy_gain(Q, n))
+    with precision(256):
+        problem = _lspi.Problem(_lspi.Start(*map(to_balls, SYSTEM.values())))
+        gains = midpoint(np.array(problem.iterate(to_balls(-np.eye(3)), to_balls(tolerance), 10**9)))
+    estimates.append(estimates[-1])
+    for K, Q_hat in zip(gains, estimates, strict=True):
+        error = np.linalg.norm(Q_hat - q_matrix(*list(SYSTEM.values())[:4], K), 2)
+        assert 0.98 * tolerance < error <= tolerance
+        assert np.linalg.eigvalsh(Q_hat)[0] >= midpoint(problem.terms["mu"])
+    replay = iter(estimates)
+    run = approximate_policy_iteration(lambda K: next(replay), SYSTEM["K"], iterations=len(gains))
+    assert run == pytest.approx(np.array([*gains, gains[-1]]))
+
+
+def test_exact_iteration_misses_on_the_witness_of_the_theorem():
+    witness = ch6_lspi.sample_complexity.witness
+    system = [witness[name] for name in "ABSR"]
+    miss = abs(policy_iteration(*system, witness["K"], iterations=1)[-1] - lqr_gain(*system)).item()
+    assert miss == pytest.approx(0.27993, abs=1e-5)
+    assert lq.evaluate(ch6_lspi.sample_complexity, witness).measured == pytest.approx(miss)
+    assert not lq.evaluate(ch6_lspi.sample_complexity_corrected, witness).violated
+
+
+@pytest.mark.parametrize(
+    ("module", "claim", "formula"),
+    [
+        (ch6_lspi_approximate, "inexact_iteration_corrected", "SHARP_TOLERANCE"),
+        (ch6_lspi_approximate, "simplified_corrected", "TOLERANCE"),
+        (ch6_lspi_approximate, "gain_converges", "TOLERANCE"),
+        (ch6_lspi, "sample_complexity_corrected", "ESTIMATION"),
+    ],
+)
+def test_too_loose_a_tolerance_is_caught(monkeypatch, module, claim, formula):
+    claim, instance = getattr(module, claim), SYSTEM | {"epsilon": 1e-12}
+    assert lq.evaluate(claim, instance).violated is False
+    monkeypatch.setattr(module, formula, lq.Formula(_lspi.mu / 10))
+    assert lq.evaluate(claim, instance).violated
+
+
+def test_too_few_iterations_are_refuted(monkeypatch):
+    monkeypatch.setattr(ch6_lspi_approximate, "STEPS", lq.Formula(_lspi.mu**0))
+    [result] = lq.check(replace(ch6_lspi_approximate.simplified_corrected), budget="quick", seed=1)
+    assert result.verdict == "refuted"
+    assert result.certified
+
+
+def test_a_rollout_of_order_one_over_epsilon_is_refuted(monkeypatch):
+    monkeypatch.setattr(ch6_lspi, "ROLLOUT", lq.Formula(ch6_lspi.ROLLOUT.expr * _lspi.epsilon))
+    claim = replace(ch6_lspi.rollout, along=ch6_lspi.rollout.along[:1])
+    assert lq.check(claim, budget="quick", seed=1)[0].verdict == "refuted"

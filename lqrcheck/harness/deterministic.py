@@ -107,11 +107,11 @@ def decide(claim: Claim, settings: Settings) -> Plan[Result]:
         clear = [found for found in violations if found.ratio >= min(1.01, violations[-1].ratio)]
         witness = min(clear, key=lambda found: sum(map(np.size, found.values.values())))
         if not refuted:
-            [witness] = yield [Task(shrink, claim, (witness, max(50, min(2000, evaluations))))]
+            [witness] = yield [Task(shrink, claim, (witness, max(50, min(3000, evaluations))))]
+        worst = max(witness, violations[-1], key=lambda found: found.ratio)
         evidence |= _shown(witness) | {"witness": witnesses.as_system(claim, witness.values)}
-        message = (
-            f"The witness has ratio {witness.ratio:.6g}; the worst found has {violations[-1].ratio:.6g}."
-        )
+        evidence |= {"tightness": worst.ratio, "worst": witnesses.as_system(claim, worst.values)}
+        message = f"The witness has ratio {witness.ratio:.6g}; the worst found has {worst.ratio:.6g}."
         return conclude(claim, "refuted", message=message, **evidence)
     verdict, extra = _without_violation(claim, settings, tallies)
     return conclude(claim, verdict, **evidence | extra)

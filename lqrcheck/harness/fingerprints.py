@@ -13,6 +13,7 @@ from ..linalg import is_ball, midpoint, precision
 from .budgets import generator
 from .claims import Claim
 from .evaluation import in_balls, in_floats
+from .results import plain
 from .search import searching
 from .trace import Trace
 from .trials import rehearse
@@ -132,11 +133,7 @@ def _candidates(claim: Claim) -> list[Values]:
 
 def _steady(claim: Claim, values: Values) -> dict[str, Side] | None:
     """The fingerprint, if its bound would survive another machine's round-off. Other such sides are NaN."""
-    specs = claim.family.inputs
-    nudged = {
-        k: v if isinstance(v, int | str) or (k in specs and specs[k].constant) else v * (1 + 2.0**-51)
-        for k, v in values.items()
-    }
+    nudged = {k: x if isinstance(x, int | str) else np.multiply(x, 1 + 2.0**-51) for k, x in values.items()}
     try:
         sides, again = fingerprint(claim, values), fingerprint(claim, nudged)
     except (LqrcheckError, ArithmeticError, ValueError):
@@ -156,7 +153,10 @@ def same(side: Side, stored: float) -> bool:
 def record(claim: Claim, kept: list[Values]) -> list[tuple[Values, dict[str, Side]]]:
     """A few instances with their fingerprints: those `kept` that still work, then new ones."""
     count = 1 if claim.single and claim.kind != "symbolic" else _INSTANCES
-    readings = ((values, _steady(claim, values)) for values in chain(kept, _candidates(claim)))
+    readings = (
+        (values, _steady(claim, values))
+        for values in chain(kept, (v for v in _candidates(claim) if plain(v) not in kept))
+    )
     return list(islice(((values, sides) for values, sides in readings if sides), count))
 
 

@@ -40,18 +40,21 @@ def _remaining_drift(ratios: np.ndarray, sizes: Sequence[int], towards: float) -
     """How much further the sequence may yet move in the direction `towards`, as a geometric series."""
     top = len(sizes) - 1
     middle = _rung_below(sizes, top) or 0
-    last, last_error = intervals.mean(towards * (ratios[:, top] - ratios[:, middle]))
-    whole, whole_error = intervals.mean(towards * (ratios[:, top] - ratios[:, 0]))
-    last = max(0.0, last + 2 * last_error)
-    if last == 0 or max(whole - 2 * whole_error, last - 4 * last_error) <= 0:
-        return last  # no sign that it is heading for the constant
+
+    def step(start: int, end: int) -> tuple[float, float]:
+        return intervals.mean(towards * (ratios[:, end] - ratios[:, start]))
+
+    (last, last_error), (whole, whole_error) = step(middle, top), step(0, top)
+    most = max(0.0, last + 2 * last_error)
+    if most == 0 or max(whole - 3 * whole_error, last - 3 * last_error) <= 0:
+        return most  # no sign that it is heading for the constant
     if middle == 0:
         return math.inf
     below = _rung_below(sizes, middle) or 0
-    before, before_error = intervals.mean(towards * (ratios[:, middle] - ratios[:, below]))
     spans = math.log(sizes[top] / sizes[middle]) / math.log(sizes[middle] / sizes[below])
-    decay = last / (spans * (before - 2 * before_error)) if before > 2 * before_error else 1
-    return last * max(1, decay / (1 - decay)) if decay < 1 else math.inf
+    before, before_error = step(below, middle)
+    decay = most / (spans * (before - 2 * before_error)) if before > 2 * before_error else 1
+    return most * max(1, decay / (1 - decay)) if decay < 1 else math.inf
 
 
 def judge(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..families._family import Values
-from ..families._genes import Choice, Gene, RandomSource
+from ..families._genes import Choice, Gene, Genome, RandomSource
 from ..linalg import float_only
 from .budgets import generator
 from .claims import Claim
@@ -43,48 +43,79 @@ def _with_entry(value: Any, index: tuple[int, ...], entry: float) -> Any:
     return changed
 
 
-def shrink(claim: Claim, found: Finding, evaluations: int) -> Finding:
-    """A simpler certified violation that keeps half of the margin of `found`, or a ratio of 1.25."""
-    family, rng = claim.family, generator(0, "shrink")
-    target = min((1 + found.ratio) / 2, 1.25)
-    accepted = [found.values]
+class _Shrinker:
+    """Keeps each simplification under which the ratio stays at `target` or above."""
 
-    def accept(values: Values) -> bool:
-        nonlocal evaluations
-        if (evaluations := evaluations - 1) < 0 or not family.covers(values):
+    def __init__(self, claim: Claim, found: Finding, evaluations: int) -> None:
+        self.claim, self.left, self.rng = claim, evaluations, generator(0, "shrink")
+        self.target = min((1 + found.ratio) / 2, 1.25)
+        self.accepted, self.genes = [found.values], found.genes
+        self.sizes = {name: x for name, x in found.values.items() if claim.family.inputs[name].integer}
+
+    def accept(self, values: Values) -> bool:
+        claim, self.left = self.claim, self.left - 1
+        if self.left < 0 or not claim.family.covers(values):
             return False
         outcome = glance(claim, values)
-        if outcome.ratio >= target and min(outcome.ratio, 1e300) - 1 > 100 * noise(
-            claim, values, outcome, rng
-        ):
-            accepted.append(family.stored(values))
-            return True
-        return False
+        if not outcome.ratio >= self.target:
+            return False
+        if min(outcome.ratio, 1e300) - 1 <= 100 * noise(claim, values, outcome, self.rng):
+            return False
+        self.accepted.append(claim.family.stored(values))
+        return True
 
-    with searching():
-        genes = found.genes
-        given = {name: value for name, value in found.values.items() if family.inputs[name].integer}
-        for key in [*genes] * 2:
-            for gene in _plainer_genes(genes[key]) if key in genes else ():
-                try:
-                    with float_only():
-                        values, used = family.build(
-                            claim.names, genes | {key: gene}, RandomSource(rng), given
-                        )
-                except (ArithmeticError, np.linalg.LinAlgError):
-                    continue
-                if accept(values):
-                    genes = used
+    def rebuild(self, genes: Genome, sizes: Values) -> bool:
+        try:
+            with float_only():
+                values, used = self.claim.family.build(self.claim.names, genes, RandomSource(self.rng), sizes)
+        except (ArithmeticError, np.linalg.LinAlgError):
+            return False
+        if accepted := self.accept(values):
+            self.genes, self.sizes = used, sizes
+        return accepted
+
+    def simplify_structure(self) -> None:
+        for name, size in self.sizes.items():
+            if searched := self.claim.family.inputs[name].searched:
+                smaller = range(int(searched[0]), min(size, int(searched[0]) + 4))
+                any(self.rebuild(self.genes, self.sizes | {name: k}) for k in smaller for _ in range(4))
+        for key in list(self.genes):
+            plainer = _plainer_genes(self.genes[key]) if key in self.genes else ()
+            any(self.rebuild(self.genes | {key: gene}, self.sizes) for gene in plainer)
+
+    def round_together(self, names: list[str]) -> None:
+        """Round all entries of one size at once, which keeps repeated entries and Â = A as they are."""
+        values = self.accepted[-1]
+        for size in np.unique(np.concatenate([np.ravel(abs(values[name])) for name in names])):
+            now = self.accepted[-1]
+            for rounder in _rounder(float(size)):
+                changed = {
+                    k: np.where(abs(now[k]) == size, np.sign(now[k]) * rounder, now[k]) + 0.0 for k in names
+                }
+                if self.accept(now | changed):
                     break
+
+    def round_apart(self, names: list[str]) -> None:
+        for name in names:
+            for index in np.ndindex(np.shape(self.accepted[-1][name])):
+                now = self.accepted[-1]
+                entries = _rounder(float(np.asarray(now[name])[index]))
+                any(self.accept(now | {name: _with_entry(now[name], index, entry)}) for entry in entries)
+
+
+def shrink(claim: Claim, found: Finding, evaluations: int) -> Finding:
+    """A simpler certified violation that keeps half of the margin of `found`, or a ratio of 1.25."""
+    shrinker = _Shrinker(claim, found, evaluations)
+    specs = {name: claim.family.inputs[name] for name in found.values}
+    names = [name for name, spec in specs.items() if not (spec.integer or spec.constant)]
+    with searching():
+        for _ in range(2):
+            shrinker.simplify_structure()
         # Only `make` knows what an opaque input may be, and it may depend on any of the others.
-        specs = {name: family.inputs[name] for name in found.values}
-        if not any(spec.opaque for spec in specs.values()):
-            for name in [name for name, spec in specs.items() if not (spec.integer or spec.constant)] * 2:
-                for index in np.ndindex(np.shape(found.values[name])):
-                    value = accepted[-1][name]
-                    for entry in _rounder(float(np.asarray(value)[index])):
-                        if accept(accepted[-1] | {name: _with_entry(value, index, entry)}):
-                            break
+        for _ in range(2 if names and not any(spec.opaque for spec in specs.values()) else 0):
+            shrinker.round_together(names)
+            shrinker.round_apart(names)
+        accepted = shrinker.accepted
         while len(accepted) > 1:
             if (outcome := in_balls(claim, accepted[-1])).violated:
                 return finding(outcome, accepted[-1], {})

@@ -85,10 +85,11 @@ def _bound(best: Optimum, eps_A: Any, eps_B: Any, tau_star: Any, rho_star: Any, 
     source=_SOURCE,
     latex=r"\frac{\sqrt{J(A,B,\mathbf{K}_L)}-\sqrt{J_\star}}{\sqrt{J_\star}}"
     r" \leq 10(\varepsilon_A+\varepsilon_B\|K\|)\|\mathfrak{R}_{A+BK}\|_{\mathcal{H}_\infty}",
-    reading=_INDEXING + "The program is solved for short filters: its objective must be within the bound, "
-    "and the tightness is that of the true closed-loop cost. thm-5.2.11/step-truncation covers long ones.",
+    reading=_INDEXING + "The program is solved for short filters, to a relative gap of 0.1% to 1%. The "
+    "objective must be within the bound, and the tightness is that of this approximation's true closed-loop "
+    "cost. thm-5.2.11/step-truncation covers long filters.",
     uses=["thm-5.2.2/a", "thm-5.2.2/c", "cor-5.2.3", "prop-5.2.5", "thm-5.2.11/step-truncation"],
-    effort=0.008,
+    effort=0.01,
     min_examples=50,
 )
 def fir_suboptimality(

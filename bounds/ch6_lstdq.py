@@ -51,6 +51,7 @@ SEPARATION = lq.Formula(1 / (4 * _eval**2 * _gain * _memory))
 
 SIMULATED = movable(MILD.extend(Sigma_0=initial_covariance((0.1, 10))))
 _LENGTHS = [64, 256, 1024, 4096, 32768]
+_REACHES = [[1, 2, 4, 8, 16], [1, 1 / 2, 1 / 4, 1 / 8, 1 / 16]]
 _USES = ["lem-6.1.2", "prop-6.1.5", "prop-6.1.7", "thm-6.1.1/step-separation", "thm-6.1.1/step-burn-in"]
 _LATEX = (
     r"\|\hat{q}-q\| \leq \tilde{O}(1)\frac{\tau^2}{\rho^2(1-\rho^2)}\frac{n+d}{\sigma_\eta^2\sqrt{T}}"
@@ -70,7 +71,7 @@ def errors(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Gene
 
 @lq.rate(
     SIMULATED,
-    along={"size": _LENGTHS} | {name: DIRECTIONS[name] for name in ("reach", "noise", "price")},
+    along={"size": _LENGTHS, "reach": _REACHES} | {name: DIRECTIONS[name] for name in ("noise", "price")},
     size=2048,
     delta=0.1,
     measure=errors,

@@ -72,6 +72,7 @@ def test_a_constant_off_by_a_fifth_is_refuted():
     assert verdict(claim.pin(CALM), "default") == "refuted"
 
 
+@pytest.mark.slow
 def test_an_estimator_that_misjudges_the_noise_is_refuted():
     def biased(setting, sizes, trials, rng):
         A, B, S, R, K = setting[:5]

@@ -6,8 +6,6 @@ import pytest
 
 from lqrcheck.cli import main
 
-pytest_plugins = ["pytester"]
-
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):

@@ -104,6 +104,7 @@ EXCESS_LATEX = (
     r"\sigma_w^2\langle P, L^\top V^2 L\rangle\,"
     r"\mathrm{tr}(\mathcal{T}(P^{-1} \otimes_s P^{-1})\mathcal{T}^\top)"
 )
+_PLUG_IN_USES = ["lem-6.2.8", "lem-6.2.12", "thm-6.2.1/step-derivative", "thm-6.2.1/step-covariance"]
 _LIMIT_LAW = (
     "LSTD's error has no finite mean at any finite T, so a lower bound on that mean says nothing. The "
     "risk is read as the second moment of the limit law of √T(V̂ − V), which is what the proof bounds. "
@@ -118,7 +119,7 @@ _LIMIT_LAW = (
     id="thm-6.2.1",
     source="Tu (2019), Theorem 6.2.1",
     latex=rf"{_PLUG_IN_RISK} \leq {_PLUG_IN_LIMIT}",
-    uses=["lem-6.2.8", "lem-6.2.12", "lem-6.2.13", "thm-6.2.1/step-derivative", "thm-6.2.1/step-covariance"],
+    uses=[*_PLUG_IN_USES, "lem-6.2.13"],
 )
 def plug_in_bound(
     measured: Any, A: Any, B: Any, S: Any, R: Any, K: Any, sigma_w: float,
@@ -143,7 +144,7 @@ def plug_in_bound(
     id="thm-6.2.1/exact",
     source="Tu (2019), Theorem 6.2.1",
     latex=f"{_PLUG_IN_RISK} = {_PLUG_IN_LIMIT}",
-    uses=["lem-6.2.8", "lem-6.2.12", "lem-6.2.13", "thm-6.2.1/step-derivative", "thm-6.2.1/step-covariance"],
+    uses=[*_PLUG_IN_USES, "lem-6.2.13/a-corrected", "lem-6.2.13/b"],
 )
 def plug_in_exact(
     measured: Any, A: Any, B: Any, S: Any, R: Any, K: Any, sigma_w: float,
@@ -216,7 +217,7 @@ def lstd_corrected(measured: Any, A: Any, B: Any, S: Any, R: Any, K: Any, sigma_
     source="Tu (2019), Theorem 6.2.2",
     latex=rf"{_LSTD_RISK} = \mathrm{{tr}}(\mathcal{{A}}^{{-1}}\mathcal{{B}}\mathcal{{A}}^{{-\top}})",
     reading=_LIMIT_LAW,
-    uses=["lem-6.2.10"],
+    uses=["lem-6.2.10", "cor-6.2.11/b-corrected", "cor-6.2.11/c-corrected"],
 )
 def lstd_exact(measured: Any, A: Any, B: Any, S: Any, R: Any, K: Any, sigma_w: float) -> lq.Relation:
     """Asymptotic risk of LSTD: the exact limit.

@@ -153,7 +153,13 @@ def nominal_risk(
     source="Tu (2019), Theorem 6.2.4",
     latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = \sigma_w^4 (T-1) d \left("
     r"\mathrm{tr}((\sum_{t=1}^{T-1} P_t)^{-1}) + \frac{\|K_\star\|_F^2}{T\sigma_\eta^2}\right)",
-    uses=["lem-6.2.12", "lem-6.2.14", "lem-6.2.19", "thm-6.2.4/step-derivative"],
+    uses=[
+        "lem-6.2.9/exact",
+        "lem-6.2.12",
+        "lem-6.2.14/a-corrected",
+        "lem-6.2.14/b-corrected",
+        "thm-6.2.4/step-derivative",
+    ],
 )
 def nominal_exact(
     measured: Any, A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float,

@@ -62,7 +62,7 @@ def _assume_full_rank(B: np.ndarray) -> None:
     source="Tu (2019), proof of Theorem 6.2.4",
     latex=r"[Dh(A, B)](\Delta) = -B^\dagger \Delta_A + B^\dagger \Delta_B B^\dagger A",
     reading="The derivative is compared with a central difference, to six digits.",
-    uses=["lem-6.2.19", "lem-6.2.20"],
+    uses=["lem-6.2.19/a-corrected", "lem-6.2.20"],
     effort=0.04,
 )
 def step_derivative(A: Any, B: Any, Delta_A: Any, Delta_B: Any) -> lq.Relation:

@@ -1,5 +1,6 @@
 """Approximate policy iteration against an adversary, and the constants of Section 6.1.4."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from lqrcheck.linalg import (
     norm,
     tau,
 )
+
+from ._lstdq import with_memoryless
 
 epsilon, mu, L, N_1, distance, spread = sympy.symbols("epsilon mu L N_1 distance spread", positive=True)
 #: Each of these stands for a norm, and `cost` for the larger of ‖S‖ and ‖R‖.
@@ -114,7 +117,18 @@ def largest_norm(gains: list[np.ndarray]) -> Any:
 
 _centre = np.frompyfunc(lambda x: Ball(Ball(x).mid()), 1, 1)
 
-SYSTEMS = lq.families.lqr(n=(1, 3), d=(1, 2), margin=1e-2, coupling=10, scale=300).extend(
+_LQR = lq.families.lqr(n=(1, 3), d=(1, 2), margin=1e-2, coupling=10, scale=100)
+
+
+def _at_level(name: str) -> lq.Input:
+    """A cost that shares its scale with the other, since the statements are not invariant to that scale."""
+    return replace(_LQR.inputs[name], make=lambda draw: draw["_level"] * _LQR.inputs[name].build(draw))
+
+
+SYSTEMS = with_memoryless(_LQR).extend(
+    _level=lq.inputs.scalar(1e-4, 1e6, log=True),
+    S=_at_level("S"),
+    R=_at_level("R"),
     start=Start,
     error=lq.Input(
         lambda draw, n, d: draw.entries("entries", n + d, n + d),
@@ -131,5 +145,9 @@ def accuracy(largest: Any) -> lq.Input:
         return largest(Problem(start)) * (1 - 1e-6) * 1e-12 ** (draw.unit("share") ** 3)
 
     return lq.Input(
-        make, (), lambda value: value > 0, "is positive", default=lambda start: largest(Problem(start)) / 10
+        make,
+        (),
+        lambda value: value > 0,
+        "is positive",
+        default=lambda start: minimum(largest(Problem(start)) / 10, 2.0**-10),
     )

@@ -144,6 +144,12 @@ def initial_covariance(scale: tuple[float, float]) -> lq.Input:
     return replace(lq.inputs.psd("n", scale=scale, condition=10), default=lambda n: np.zeros((n, n)))
 
 
+def with_memoryless(family: lq.Family) -> lq.Family:
+    """Draw A = 0 often. There a large gain makes the value matrix large, but need not make Q so."""
+    A = family.inputs["A"]
+    return family.extend(A=replace(A, make=lambda draw: A.build(draw) * draw.choice("kept", (1, 1, 1, 0))))
+
+
 def _sized(draw: Draw, rows: int, columns: int, low: float, high: float) -> np.ndarray:
     M = draw.entries("entries", rows, columns)
     return M * (draw.real("norm", low, high) / norm(M))

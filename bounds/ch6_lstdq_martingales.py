@@ -1,15 +1,13 @@
 """Proposition 6.1.7: the two martingale terms in the error of LSTD-Q."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.families import Draw
 
-from ._lstdq import DIRECTIONS, MOVES, VARIED, Setting, lift, movable, symbol_values
+from ._lstdq import DIRECTIONS, MOVES, VARIED, Setting, lift, movable, symbol_values, with_memoryless
 
 _n, _d, _tau, _rho, _w, _eta = sympy.symbols("n d tau rho sigma_w sigma_eta", positive=True)
 # Each of these stands for a norm.
@@ -44,12 +42,7 @@ def matrix_term(setting: Setting) -> float:
     return martingale_size(setting, (np.trace(N) * N + N @ N) / 2)
 
 
-def _dynamics(draw: Draw) -> np.ndarray:
-    """With A = 0, a large gain makes the value matrix large but need not make Q so."""
-    return VARIED.inputs["A"].make(draw) * draw.choice("kept", (1, 1, 0))
-
-
-_FAMILY = movable(VARIED.extend(A=replace(VARIED.inputs["A"], make=_dynamics)))
+_FAMILY = movable(with_memoryless(VARIED))
 _SMALL_B = {"reach": DIRECTIONS["reach"][1]}
 _READING = (
     "T exceeds 10⁷, so the measured side is the exact root mean square of the limit law. The matrix term is "

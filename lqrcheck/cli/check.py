@@ -63,7 +63,8 @@ def check(
         claims = on_system(claims, options.system_values(system, sets, claims))
 
     finished: dict[int, Any] = {}
-    changes, status = [], 0
+    changes: list[guard.Change] = []
+    status = 0
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from ..families._genes import Genome, RandomSource
 from . import witnesses
 from .budgets import Settings, generator
 from .claims import Claim
+from .evaluation import ClaimError, where
 from .results import plain
 from .search import searching
 from .tasks import Plan, Task
 from .trace import Excluded, Trace
-from .trials import guarded, rehearse
+from .trials import guarded, rehearse, run_trials
 
 
 @dataclass
@@ -83,9 +85,18 @@ def draw_cases(claim: Claim, count: int, seed: int) -> tuple[list[Case], Counter
     genomes = [drawn[i] for i in rng.permutation(len(drawn))] + [{}] * (0 if claim.single else 30 * count)
     cases: dict[str, Case] = {}
     for genes in genomes:
-        if len(cases) < count and (case := guarded(claim, lambda g=genes: admit(claim, g, {}, rng, seen))):
+        if len(cases) < count and (case := guarded(claim, partial(admit, claim, genes, {}, rng, seen))):
             cases.setdefault(case.digest, case)
+    if cases and not claim.random:
+        _require_repeatable(claim, next(iter(cases.values())))
     return list(cases.values()), seen
+
+
+def _require_repeatable(claim: Claim, case: Case) -> None:
+    """A claim that takes no `rng` is evaluated once and believed, so it must not draw from elsewhere."""
+    runs = [run_trials(claim, case.values, case.sizes[:1], 1, (0,)) for _ in range(2)]
+    if not np.array_equal(*(run if claim.measure else run.measured for run in runs)):
+        raise ClaimError(f"The claim at {where(claim)} varies between calls. Take `rng`, and draw from that.")
 
 
 def choose(claim: Claim, count: int, settings: Settings) -> Plan[tuple[list[Case], Counter[str]]]:

@@ -14,8 +14,8 @@ from ..families._family import Values, parameters
 Function = Callable[..., Any]
 Kind = Literal["claim", "whp", "limit", "rate", "symbolic"]
 
-#: Arguments that the sampler supplies, where the family does not.
-SAMPLER_ARGUMENTS = ("rng", "trials", "size", "sizes", "measured")
+
+_SAMPLED = ("rng", "trials")
 
 
 class Erratum(NamedTuple):
@@ -108,12 +108,12 @@ class Claim:
     @cached_property
     def takes(self) -> tuple[str, ...]:
         """The arguments of the claim's function."""
-        return parameters(self.function, self.family.inputs)
+        return parameters(self.function, (*self.family.inputs, *_SAMPLED))
 
     @cached_property
     def trial_takes(self) -> tuple[str, ...]:
         """The arguments of the function that runs the trials."""
-        return parameters(self.measure, self.family.inputs) if self.measure else self.takes
+        return parameters(self.measure, (*self.family.inputs, *_SAMPLED)) if self.measure else self.takes
 
     @property
     def random(self) -> bool:
@@ -123,7 +123,8 @@ class Claim:
     def wanted(self) -> tuple[str, ...]:
         """The inputs that the claim reads."""
         read = (*self.takes, *self.trial_takes, *([self.delta] if isinstance(self.delta, str) else []))
-        supplied = {"claim": (), "symbolic": read}.get(self.kind, SAMPLER_ARGUMENTS)
+        sampled = ("rng", "trials", "measured", *(("size", "sizes") if self.sizes else ()))
+        supplied = {"claim": (), "symbolic": read}.get(self.kind, sampled)
         return tuple(dict.fromkeys(name for name in read if name not in supplied))
 
     @cached_property

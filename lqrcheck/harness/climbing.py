@@ -57,7 +57,7 @@ def _onward(start: Genome, end: Genome) -> Genome | None:
             continue
         if isinstance(gene, Choice) or type(before) is not type(gene) or np.shape(before) != np.shape(gene):
             return None
-        ahead = 3 * gene - 2 * before  # type: ignore[operator]
+        ahead = 3 * gene - 2 * before
         moved[key] = min(1.0, max(0.0, ahead)) if isinstance(ahead, float) else np.clip(ahead, -1, 1)
     return end | moved if moved else None
 

@@ -11,7 +11,7 @@ from ..families._genes import RandomSource
 from . import witnesses
 from .budgets import Settings, generator
 from .claims import Claim
-from .evaluation import in_balls, in_floats
+from .evaluation import carefully
 from .results import Result, conclude
 from .search import Finding, Tally, finding, search, searching
 from .shrinking import shrink
@@ -40,14 +40,11 @@ def replay(claim: Claim, values: Values) -> Tally:
     """Evaluate one given instance, in balls if the claim can."""
     tally = Tally()
     with searching():
-        if (outcome := in_balls(claim, values)).status in ("unsafe", "numerical"):
-            reason, problem = "unconfirmed" if outcome.status == "unsafe" else "numerical", outcome.problem
-            outcome = in_floats(claim, values)
-            if outcome.ratio > 1 + 1e-9:
-                tally.doubt = (reason, problem, finding(outcome, values, {}))
-            outcome.violated = False
+        outcome, failure = carefully(claim, values)
+    if failure and outcome.ratio > 1 + 1e-9:
+        tally.doubt = (failure.status, failure.problem, finding(outcome, values, {}))
     tally.count(outcome)
-    tally.sampled = tally.statuses
+    tally.sampled = tally.stages
     if outcome.link:
         tally.best = finding(outcome, values, {})
     elif outcome.status == "undefined":
@@ -55,11 +52,20 @@ def replay(claim: Claim, values: Values) -> Tally:
     return tally
 
 
-def _total(tallies: list[Tally], counter: str) -> Counter[str]:
-    total: Counter[str] = Counter()
+def _total(tallies: list[Tally], counter: str) -> Counter[Any]:
+    total: Counter[Any] = Counter()
     for tally in tallies:
         total.update(getattr(tally, counter))
     return total
+
+
+def _share(sampled: Counter[tuple[str, int]], status: str) -> float:
+    """The largest share that ended in `status`, among the instances that had passed as many hypotheses."""
+
+    def reached(stage: int) -> int:
+        return sum(count for (other, at), count in sampled.items() if at >= stage and other != "outside")
+
+    return max((count / reached(at) for (other, at), count in sampled.items() if other == status), default=0)
 
 
 def _shown(found: Finding) -> dict[str, Any]:
@@ -119,23 +125,25 @@ def decide(claim: Claim, settings: Settings) -> Plan[Result]:
 
 def _without_violation(claim: Claim, settings: Settings, tallies: list[Tally]) -> tuple[str, dict[str, Any]]:
     if doubts := [tally.doubt for tally in tallies if tally.doubt]:
-        reason, problem, found = max(doubts, key=lambda doubt: doubt[2].ratio)
-        why = "Replace this call with one from lqrcheck.linalg" if reason == "unconfirmed" else "They gave up"
-        message = f"Float64 shows a ratio of {found.ratio:.6g}, which balls could not check. {why}: {problem}"
+        status, problem, found = max(doubts, key=lambda doubt: doubt[2].ratio)
+        reason = "unconfirmed" if status == "unsafe" else "numerical"
+        remedy = "Replace this call, using NumPy or lqrcheck.linalg: " * (reason == "unconfirmed")
+        message = f"Balls could not check a float64 ratio of {found.ratio:.6g}. {remedy}{problem}"
         shown = _shown(found) | {"witness": witnesses.as_system(claim, found.values)}
         return reason, shown | {"message": message, "tightness": found.ratio}
     statuses, sampled, rechecked = (_total(tallies, name) for name in ("statuses", "sampled", "rechecked"))
-    admitted = sampled["ok"] + sampled["undefined"] + sampled["numerical"]
     # Round-off makes NaN too, so count only the share that balls confirm.
     confirmed = rechecked["undefined"] / rechecked.total() if rechecked else 0
-    if sampled["undefined"] * confirmed > _UNDEFINED_SHARE * admitted or sampled["undefined"] > admitted / 2:
+    undefined, numerical = _share(sampled, "undefined"), _share(sampled, "numerical")
+    if undefined * confirmed > _UNDEFINED_SHARE or undefined > 0.5:
         problem, values = next(tally.undefined for tally in tallies if tally.undefined)
-        count = f"{sampled['undefined']} of {admitted} instances"
-        message = f"The claim has no value on {count}; is a hypothesis missing? {problem}"
+        message = (
+            f"The claim has no value on {undefined:.0%} of instances; is a hypothesis missing? {problem}"
+        )
         return "error", {"message": message, "worst": values, "certified": False}
     needed = 1 if claim.single else (claim.min_examples or MIN_EXAMPLES) * settings.budget.share_of_examples
-    if sampled["numerical"] > admitted / 2:
-        return "numerical", {"message": f"Float64 failed on {sampled['numerical']} of {admitted} instances."}
+    if numerical > 0.5:
+        return "numerical", {"message": f"Float64 failed on {numerical:.0%} of instances."}
     if statuses["ok"] < needed:
         message = (
             f"Only {statuses['ok']} of {statuses.total()} instances met the hypotheses; {needed:g} must."

@@ -4,7 +4,7 @@ import math
 import sysconfig
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +22,7 @@ from .trace import ACTIVE, Excluded, Hypothesis, Trace
 TIE = 2.0**-40
 #: The same for sides that never became balls, which linalg computes to 1e-6.
 _FLOAT_TIE = 1e-5
+_LARGE = 16
 _PRECISIONS = (256, 1024)
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
@@ -154,6 +155,22 @@ def in_balls(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
         outcome.certified = any(is_ball(side) for side in link[1:3]) or all(map(_is_exact, link[1:3]))
         outcome.violated &= outcome.certified or outcome.ratio > 1 + _FLOAT_TIE
     return outcome
+
+
+def large(values: Values) -> bool:
+    """Whether balls would take so long that they are kept for confirming a violation."""
+    return any(np.ndim(value) == 2 and min(np.shape(value)) > _LARGE for value in values.values())
+
+
+def carefully(claim: Claim, values: Values, *, enforce: bool = True) -> tuple[Outcome, Outcome | None]:
+    """Evaluate in balls where that is possible. Where it failed, float64's outcome comes with that failure."""
+    if large(values) and not claim.precision:
+        outcome = in_floats(claim, values, enforce=enforce)
+        if not outcome.ratio > 1 + _FLOAT_TIE:
+            return replace(outcome, violated=False), None
+    if (rigorous := in_balls(claim, values, enforce=enforce)).status not in ("unsafe", "numerical"):
+        return rigorous, None
+    return replace(in_floats(claim, values, enforce=enforce), violated=False), rigorous
 
 
 def _is_exact(side: Any) -> bool:

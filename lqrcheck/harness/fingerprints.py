@@ -12,7 +12,7 @@ from ..families._genes import RandomSource
 from ..linalg import is_ball, midpoint, precision
 from .budgets import generator
 from .claims import Claim
-from .evaluation import in_balls, in_floats
+from .evaluation import carefully
 from .results import plain
 from .search import searching
 from .trace import Trace
@@ -82,8 +82,7 @@ def fingerprint(claim: Claim, values: Values) -> dict[str, Side]:
     values = claim.family.accept(values)
     with searching():
         if claim.kind == "claim":
-            if (outcome := in_balls(claim, values, enforce=False)).status in ("unsafe", "numerical"):
-                outcome = in_floats(claim, values, enforce=False)
+            outcome, _ = carefully(claim, values, enforce=False)
             if not outcome.link:
                 raise LqrcheckError(outcome.problem)
             return _read(outcome.trace, measured=True, floats=_FLOATS if outcome.certified else _SOLVER)

@@ -28,7 +28,7 @@ def quantile(x: np.ndarray, level: float, alpha: float) -> tuple[float, float, f
     """A quantile, and the order statistics that bracket it. A limit beyond the sample is infinite."""
     ordered, n = np.concatenate([[-np.inf], np.sort(x), [np.inf]]), len(x)
     below = special.bdtr(np.arange(n + 1), n, level)
-    low, high = np.searchsorted(below, alpha), np.searchsorted(below, 1 - alpha) + 1
+    low, high = int(np.searchsorted(below, alpha)), int(np.searchsorted(below, 1 - alpha)) + 1
     return float(ordered[max(1, math.ceil(level * n))]), float(ordered[low]), float(ordered[min(high, n + 1)])
 
 

@@ -16,7 +16,7 @@ from ..linalg import float_only
 from .budgets import generator
 from .claims import Claim
 from .climbing import Point, climb, polish
-from .evaluation import ClaimError, Outcome, describe, in_balls, in_floats
+from .evaluation import ClaimError, Outcome, carefully, describe, in_balls, in_floats, large
 
 #: Ratios this close to 1 all score the same, so that the search drifts instead of climbing round-off.
 _PLATEAU = 1e-9
@@ -48,17 +48,20 @@ class Tally:
     """What one search saw."""
 
     statuses: Counter[str] = field(default_factory=Counter)
-    sampled: Counter[str] = field(default_factory=Counter)  # statuses before climbing biases them
+    # Each status with the number of hypotheses passed before it, and the same before climbing biased it.
+    stages: Counter[tuple[str, int]] = field(default_factory=Counter)
+    sampled: Counter[tuple[str, int]] = field(default_factory=Counter)
     hypotheses: Counter[str] = field(default_factory=Counter)
     outside: Counter[str] = field(default_factory=Counter)  # standing hypotheses that were missed
     notes: Counter[str] = field(default_factory=Counter)
     best: Finding | None = None
-    doubt: tuple[str, str, Finding] | None = None  # a candidate that balls could not settle: reason, why
+    doubt: tuple[str, str, Finding] | None = None  # a candidate that balls could not settle, and why
     undefined: tuple[str, Values] | None = None
     rechecked: Counter[str] = field(default_factory=Counter)  # how undefined instances fared in balls
 
     def count(self, outcome: Outcome) -> None:
         self.statuses[outcome.status] += 1
+        self.stages[outcome.status, len(outcome.trace.hypotheses) - (outcome.status == "excluded")] += 1
         for hypothesis in outcome.trace.hypotheses:
             self.hypotheses[hypothesis.name] += not hypothesis.holds
         if outcome.status == "outside":
@@ -118,7 +121,7 @@ class _Search:
         self.tally = Tally()
         self.records: list[tuple[Point, Outcome]] = []
         self.quota = dict(_QUOTA)
-        self.unsafe = ""
+        self.unsafe: Outcome | None = None
         self.violation: Point | None = None
 
     def score(self, genes: Genome, earlier: dict[str, Made]) -> Point:
@@ -166,20 +169,18 @@ class _Search:
             tally.undefined = tally.undefined or (seen.problem, stored)
         # A clear candidate gets its recheck past the quota too, now and then: it may be the real one.
         due = self.quota[suspect] > 0 or (suspect == "clear" and self.quota[suspect] % 16 == 0)
+        due = due and (suspect == "clear" or not large(stored))
         self.quota[suspect] -= 1
         outcome = in_balls(self.claim, stored) if due and not (self.unsafe or self.violation) else None
         if outcome and outcome.status == "unsafe":
-            self.unsafe = outcome.problem
+            self.unsafe = outcome
         if suspect == "undefined" and outcome and not self.unsafe:
             tally.rechecked[outcome.status] += 1
             if outcome.status == "undefined":
                 tally.undefined = (seen.problem, stored)
-        if suspect == "clear" and (self.unsafe or (outcome and outcome.status == "numerical")):
-            doubt = (
-                ("unconfirmed", self.unsafe) if self.unsafe else ("numerical", outcome and outcome.problem)
-            )
-            if not tally.doubt or seen.ratio > tally.doubt[2].ratio:
-                tally.doubt = (doubt[0], str(doubt[1]), finding(seen, stored, point.genes))
+        failure = self.unsafe or (outcome if outcome and outcome.status == "numerical" else None)
+        if suspect == "clear" and failure and (not tally.doubt or seen.ratio > tally.doubt[2].ratio):
+            tally.doubt = (failure.status, failure.problem, finding(seen, stored, point.genes))
         if not (outcome and outcome.link):
             return point._replace(score=-math.inf)
         point = point._replace(score=_score(outcome.ratio))
@@ -194,7 +195,7 @@ class _Search:
         """Sample widely, climb from many different starts, and spend the most on those that climb best."""
         count = max(len(seeds), evaluations * 3 // 10)
         points = [self.score(genes, {}) for genes in [*seeds, *[{}] * (count - len(seeds))]]
-        self.tally.sampled = self.tally.statuses.copy()
+        self.tally.sampled = self.tally.stages.copy()
         left = evaluations - count
         points = _diverse(points, max(1, min(32, left // 100)))
         rounds = len(points).bit_length()
@@ -209,8 +210,8 @@ class _Search:
         stored, found = self.claim.family.stored, []
         confirmed = [(point, outcome) for point, outcome in self.records if point is self.violation]
         for point, seen in self.records[:-6:-1]:
-            outcome = in_balls(self.claim, stored(point.values))
-            if outcome.link:
+            outcome, failure = carefully(self.claim, stored(point.values))
+            if outcome.link and not failure:
                 found.append(finding(outcome, stored(point.values), point.genes))
                 if outcome.ratio >= seen.ratio - 1e-4 * abs(seen.ratio):
                     break
@@ -222,19 +223,19 @@ class _Search:
 
 
 def _diverse(points: list[Point], count: int) -> list[Point]:
-    """The best points, one for each set of discrete choices, with at most half of them on the plateau at 1.
+    """The best points that differ in structure and in score, with at most a third of them at ratio 1.
 
     A claim that is an equality for, say, normal matrices would otherwise fill every place with those.
     """
     kept: dict[tuple[int, ...], Point] = {}
-    ties, spare = 0, []
+    ties, last, spare = 0, math.inf, []
     for point in sorted(points, key=lambda point: -point.score):
         shape = tuple(gene.picked for gene in point.genes.values() if isinstance(gene, Choice))
-        tie = abs(point.score) < 1e-4
-        if shape in kept or (tie and 2 * ties >= count):
+        tie = abs(point.score) < 1e-3
+        if shape in kept or (ties >= count // 3 if tie else last - point.score < 1e-6):
             spare.append(point)
         elif len(kept) < count and point.score > -math.inf:
-            kept[shape] = point
+            kept[shape], last = point, point.score
             ties += tie
     return [*kept.values(), *spare, *points][:count]
 

@@ -16,7 +16,7 @@ from .budgets import Budget, budget_named
 from .cases import Case
 from .catalogue import select_one
 from .claims import Claim
-from .evaluation import in_balls, in_floats
+from .evaluation import carefully
 from .relations import trial_ratios
 from .runner import drive
 from .sampling import looks, sample_until
@@ -67,9 +67,8 @@ class _Precision(NamedTuple):
 
 def _deterministic(claim: Claim, values: Values, result: Evaluation) -> None:
     with searching():
-        if (outcome := in_balls(claim, values, enforce=False)).status in ("unsafe", "numerical"):
-            problem, outcome = outcome.problem, in_floats(claim, values, enforce=False)
-            result.message = f"In float64 only. {problem}"
+        outcome, failure = carefully(claim, values, enforce=False)
+        result.message = f"In float64 only. {failure.problem}" if failure else ""
         result.note(outcome.trace)
         if not (outcome.link and outcome.links):
             result.message = outcome.problem

@@ -65,7 +65,10 @@ def _proved(link: Link) -> bool:
         return False
     # A rational function keeps one sign on (0, ∞) if no factor of odd multiplicity has a root there.
     top, bottom = sympy.fraction(slack)
-    constant, factors = sympy.Poly(top * bottom).sqf_list()
+    product = sympy.Poly(top * bottom, *slack.free_symbols)
+    if not all(coefficient.is_Rational for coefficient in product.coeffs()):
+        return False
+    constant, factors = product.sqf_list()
     odd = [factor for factor, power in factors if power % 2]
     rootless = all(factor.count_roots(0) == (factor.eval(0) == 0) for factor in odd)
     return rootless and bool(constant * math.prod(factor.eval(1) for factor in odd) > 0)

@@ -33,7 +33,7 @@ def _calls(takes: Sequence[str], sizes: Sequence[int], count: int, batch: int) -
     batches = (
         [min(batch, count - done) for done in range(0, count, batch)] if "trials" in takes else [1] * count
     )
-    rungs = [{"size": size} for size in sizes] if "size" in takes else [{}]
+    rungs = [{"size": size} for size in sizes] if "size" in takes and sizes else [{}]
     return [[{"trials": trials, "sizes": np.array(sizes), **rung} for rung in rungs] for trials in batches]
 
 
@@ -128,9 +128,8 @@ def compare(
     """Put the table that a `measure` made to the claim's own function."""
     takes = ("trials", "sizes") if len(sizes) else ("trials",)
     call = {"trials": len(measured), "sizes": np.array(sizes)}
-    arguments = (
-        values | call | {"size": call["sizes"], "measured": measured if len(sizes) else measured[:, 0]}
-    )
+    sized = {"size": call["sizes"], "measured": measured} if len(sizes) else {"measured": measured[:, 0]}
+    arguments = values | call | sized
     return guarded(claim, lambda: _samples(claim, relate(claim, arguments, trace), takes, call))
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Judgement(NamedTuple):
 
 
 def delta_of(claim: Claim, case: Case) -> float:
-    delta = case.values[claim.delta] if isinstance(claim.delta, str) else claim.delta
+    delta: Any = case.values[claim.delta] if isinstance(claim.delta, str) else claim.delta
     if not 0 < delta < 1:
         raise ClaimError(f"The claim at {where(claim)} has δ = {delta}, which is not between 0 and 1.")
     return float(delta)

@@ -154,3 +154,13 @@ def test_quantile_limits_cover_at_their_nominal_rate():
     limits = np.array([intervals.quantile(rng.random(100), 0.9, 0.05) for _ in range(3000)])
     assert 0.005 < (limits[:, 1] > 0.9).mean() <= 0.05
     assert 0.005 < (limits[:, 2] < 0.9).mean() <= 0.05
+
+
+def test_chance_from_outside_rng_is_refused_rather_than_believed():
+    claim = lq.limit(ONE, sizes=[1, 4])(lambda size: lq.eq(np.random.default_rng().random(), 0.5))
+    assert "Take `rng`" in lq.check(claim)[0].message
+
+
+def test_a_family_may_have_its_own_input_called_size():
+    claim = lq.whp(lq.families.fixed(size=4), delta=0.05)(lambda size, rng: lq.le(rng.random(size).sum(), 4))
+    assert lq.check(claim)[0].verdict == "supported"

@@ -9,6 +9,7 @@ import scipy.linalg
 import sympy
 
 import lqrcheck as lq
+from lqrcheck.errors import NumericalError
 from lqrcheck.linalg import dlyap, inv, norm, spectral_radius
 
 LQR = lq.families.lqr(n=(1, 3), d=1)
@@ -221,6 +222,7 @@ def test_symbolic_claims():
     assert verdict(lambda rho, gamma: lq.le(rho**2, gamma)) == "proved"
     assert verdict(lambda rho, gamma: lq.le(rho * (1 - rho), 0.25)) == "proved"
     assert verdict(lambda rho, gamma: lq.le(rho * (1 - rho), 0.24)) == "refuted"
+    assert verdict(lambda rho, gamma: lq.le(sympy.sqrt(2) * rho, 1.4)) == "refuted"
     assert verdict(lambda rho, gamma: lq.eq(rho * gamma, rho**2)) == "refuted"
     assert verdict(lambda rho, gamma: lq.le(sympy.sin(rho), rho)) == "unconfirmed"
 
@@ -248,3 +250,13 @@ def test_probe_tells_a_needed_hypothesis_from_an_idle_one():
     assert (small["needed"], idle["needed"]) == (True, False)
     assert small["witness"]["x"] ** 2 > 0.5
     assert probe.tightness == pytest.approx(0.5, rel=0.02)
+
+
+def test_failures_before_a_rare_hypothesis_are_not_counted_against_the_few_that_meet_it():
+    def claim(x):
+        if 0.5 < x < 0.6:
+            raise NumericalError("too close to call")
+        lq.assume(x < 0.02, "rare")
+        return lq.le(x, 1)
+
+    assert check(claim, SCALAR).verdict == "supported"

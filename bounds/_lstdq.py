@@ -158,7 +158,7 @@ def _sized(draw: Draw, rows: int, columns: int, low: float, high: float) -> np.n
 def _nudged(draw: Draw, K: np.ndarray) -> np.ndarray:
     """A gain some way from K. The small-gain theorem keeps it stabilising."""
     A, B = draw["A"], draw["B"]
-    return K + _sized(draw, *K.shape, 0.1, 0.4) / ((norm(B) or 1.0) * resolvent_norm(A + B @ K))
+    return K + _sized(draw, len(K), len(A), 0.1, 0.4) / ((norm(B) or 1.0) * resolvent_norm(A + B @ K))
 
 
 def _calm_gain(draw: Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:

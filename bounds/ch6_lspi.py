@@ -152,7 +152,7 @@ def rollout(setting: Setting, epsilon: float) -> Any:
     return lq.le(np.sqrt(risk / length), ESTIMATION(**terms))
 
 
-def gain_errors(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Generator) -> np.ndarray:
+def gain_errors(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Generator) -> Any:
     """‖K_N − K⋆‖ after four iterations of Algorithm 2."""
     system = setting.A, setting.B, setting.S, setting.R
     gains = lspi(

@@ -51,7 +51,7 @@ SEPARATION = lq.Formula(1 / (4 * _eval**2 * _gain * _memory))
 
 SIMULATED = movable(MILD.extend(Sigma_0=initial_covariance((0.1, 10))))
 _LENGTHS = [64, 256, 1024, 4096, 32768]
-_REACHES = [[1, 2, 4, 8, 16], [1, 1 / 2, 1 / 4, 1 / 8, 1 / 16]]
+_REACHES: Any = [[1, 2, 4, 8, 16], [1, 1 / 2, 1 / 4, 1 / 8, 1 / 16]]
 _USES = ["lem-6.1.2", "prop-6.1.5", "prop-6.1.7", "thm-6.1.1/step-separation", "thm-6.1.1/step-burn-in"]
 _LATEX = (
     r"\|\hat{q}-q\| \leq \tilde{O}(1)\frac{\tau^2}{\rho^2(1-\rho^2)}\frac{n+d}{\sigma_\eta^2\sqrt{T}}"
@@ -105,7 +105,7 @@ def error_rate(measured: np.ndarray, setting: Setting, tau: float, rho: float, s
     "which simulation confirms, so T is past any burn-in. Σ₀ = 0, where the bound is least. " + MOVES,
 )
 def limit_law_rate(setting: Setting, tau: float, rho: float) -> Any:
-    """LSTD-Q's limit law obeys the rate in dimension, margin, B, noise and cost.
+    """LSTD-Q's limit law obeys the rate in every direction.
 
     Under the hypotheses of Theorem 6.1.1, the root mean square of the limit law of √T(q̂ − q) is at most
     a constant times √T times the right side of (6.1.7).

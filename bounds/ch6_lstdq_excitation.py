@@ -105,7 +105,7 @@ def early_excitations(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """σ_min of the first rows of Φ."""
-    play = {"K_play": K_play, "sigma_w": sigma_w, "sigma_eta": sigma_eta, "Sigma_0": Sigma_0}
+    play: dict[str, Any] = {"K_play": K_play, "sigma_w": sigma_w, "sigma_eta": sigma_eta, "Sigma_0": Sigma_0}
     gram = lstdq_statistics(A, B, steps=int(T / 1e5) + 1, trials=trials, rng=rng, **play).gram
     return np.sqrt(np.linalg.eigvalsh(gram)[:, 0].clip(0))
 

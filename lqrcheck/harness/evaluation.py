@@ -163,7 +163,7 @@ def large(values: Values) -> bool:
 
 
 def carefully(claim: Claim, values: Values, *, enforce: bool = True) -> tuple[Outcome, Outcome | None]:
-    """Evaluate in balls where that is possible. Where it failed, float64's outcome comes with that failure."""
+    """Evaluate in balls if possible. If they fail, return float64's outcome and their failure."""
     if large(values) and not claim.precision:
         outcome = in_floats(claim, values, enforce=enforce)
         if not outcome.ratio > 1 + _FLOAT_TIE:

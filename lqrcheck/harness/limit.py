@@ -88,7 +88,8 @@ def judge(
 
 def caps(claim: Claim, cases: list[Case], seed: int) -> Plan[list[np.ndarray]]:
     """Where to clip each case's trials: far above the median of an independent pilot, or nowhere."""
-    pilots = [Case(case.values, case.sizes) for case in cases]
+    # The law has settled by the top of the ladder, so a larger size needs no larger pilot.
+    pilots = [Case(case.values, [min(size, claim.sizes[-1]) for size in case.sizes]) for case in cases]
     if not (claim.clip and claim.random):
         return [np.array(np.inf)] * len(cases)
     yield from sample(claim, pilots, _PILOT, seed, "pilot")

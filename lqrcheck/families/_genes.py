@@ -1,7 +1,9 @@
 """Genes: the named random choices behind an instance, which the search can then vary one at a time."""
 
 import math
+import random
 from collections.abc import Sequence
+from operator import is_
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -32,18 +34,21 @@ class RandomSource:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
+        # One number at a time, Python's generator is ten times cheaper than NumPy's.
+        self.random = random.Random(int(rng.integers(2**63))).random
 
     def unit(self) -> float:
-        return min(1.0, max(0.0, 1.06 * self.rng.random() - 0.03))
+        u = 1.06 * self.random() - 0.03
+        return 0.0 if u < 0 else 1.0 if u > 1 else u
 
     def index(self, count: int) -> int:
-        return int(self.rng.random() * count)
+        return int(self.random() * count)
 
     def entries(self, shape: tuple[int, ...]) -> np.ndarray:
-        style = self.rng.random()
+        style = self.random()
         if style < 0.08:
             return np.ones(shape)
-        dense = 2 * self.rng.random(shape) - 1
+        dense = self.rng.uniform(-1, 1, shape)
         if style < 0.7:
             return dense
         return np.sign(dense) if style < 0.8 else np.rint(0.8 * dense) if style < 0.9 else dense**5
@@ -93,10 +98,8 @@ class Draw:
         return value
 
     def _unchanged(self, made: Made) -> bool:
-        inherited = self._inherited.get
-        return all(inherited(key) is gene for key, gene in made.genes.items()) and all(
-            self[name] is value for name, value in made.inputs.items()
-        )
+        same_genes = all(map(is_, map(self._inherited.get, made.genes), made.genes.values()))
+        return same_genes and all(map(is_, map(self.__getitem__, made.inputs), made.inputs.values()))
 
     def _gene(self, name: str) -> tuple[str, Gene | None]:
         key = self._scope + name

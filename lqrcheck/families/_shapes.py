@@ -1,6 +1,7 @@
 """Structured matrices. Dense random ones are rarely extremal, so most shapes here are sparse or low rank."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,6 +26,14 @@ _RECTANGULAR = (
 )
 
 
+@lru_cache(maxsize=256)
+def _eye(rows: int, columns: int | None = None, k: int = 0) -> np.ndarray:
+    """np.eye, made once: it costs more than most of the arithmetic around it."""
+    M = np.eye(rows, columns, k)
+    M.flags.writeable = False
+    return M
+
+
 def radius(draw: Draw, margin: float) -> float:
     """A spectral radius in (0, 1 - margin]: tiny, ordinary, or close to 1 on a logarithmic scale."""
     u = draw.unit("radius")
@@ -39,12 +48,12 @@ def radius(draw: Draw, margin: float) -> float:
 
 def _reflection(draw: Draw, name: str, n: int) -> np.ndarray:
     v = draw.entries(name, n)
-    return np.eye(n) - (2 / (v @ v)) * v[:, None] * v
+    return _eye(n) - v[:, None] * (v * (2 / v.dot(v)))
 
 
 def _rotations(draw: Draw, n: int) -> np.ndarray:
     angle = draw.real("angle", 0, math.pi)
-    M = np.eye(n)
+    M = _eye(n).copy()
     for i in range(0, n - 1, 2):
         M[i, i] = M[i + 1, i + 1] = math.cos(angle)
         M[i + 1, i], M[i, i + 1] = math.sin(angle), -math.sin(angle)
@@ -63,11 +72,11 @@ def square(draw: Draw, n: int, rho: float, coupling: float) -> np.ndarray:
         return np.array([[signed]])
     shape = draw.choice("shape", _SQUARE)
     if shape == "identity":
-        return signed * np.eye(n)
+        return signed * _eye(n)
     if shape in ("dense", "symmetric", "contraction"):
         G = draw.entries("entries", n, n)
         if shape == "symmetric":
-            G = np.triu(G) + np.triu(G, 1).T + 1e-9 * np.eye(n)
+            G = np.triu(G) + np.triu(G, 1).T + 1e-9 * _eye(n)
         size = norm(G)
         return G * (signed / (max(spectral_radius(G), size / (1 + coupling)) if shape == "dense" else size))
     c = draw.scale("coupling", 1e-4 * min(1, coupling), coupling) if shape in _COUPLED else 0.0
@@ -76,15 +85,15 @@ def square(draw: Draw, n: int, rho: float, coupling: float) -> np.ndarray:
     elif shape == "orthogonal":
         M = signed * _rotations(draw, n) @ _reflection(draw, "mirror", n)
     elif shape == "rotation":
-        M = signed * _rotations(draw, n) + c * np.eye(n, k=2)
+        M = signed * _rotations(draw, n) + c * _eye(n, k=2)
     elif shape == "jordan":
-        M = signed * np.eye(n) + c * np.eye(n, k=1)
+        M = signed * _eye(n) + c * _eye(n, k=1)
     elif shape == "chain":
         links = draw.entries("links", n - 1)
         M = np.diag(c**links if draw.choice("graded", (False, True)) else c * links, 1)
     elif shape == "cycle":
         link = max(c, rho)
-        M = link * np.eye(n, k=1)
+        M = link * _eye(n, k=1)
         M[-1, 0] = signed * (rho / link) ** (n - 1)
     elif shape == "triangular":
         M = np.diag(signed * _spectrum(draw, n)) + c * np.triu(draw.entries("entries", n, n), 1)
@@ -97,7 +106,7 @@ def square(draw: Draw, n: int, rho: float, coupling: float) -> np.ndarray:
         return M * units[:, None] / units
     if basis == "mixed":
         H = _reflection(draw, "mixer", n)
-        return H @ M @ H
+        return H.dot(M).dot(H)
     return M.T.copy() if basis == "transposed" else M
 
 
@@ -108,9 +117,9 @@ def direction(draw: Draw, rows: int, columns: int) -> np.ndarray:
         return np.array([[sign]])
     shape = draw.choice("shape", _RECTANGULAR)
     if shape == "identity":
-        return sign * np.eye(rows, columns)
+        return sign * _eye(rows, columns)
     if shape == "reversed":
-        return sign * np.eye(rows, columns)[::-1]
+        return sign * _eye(rows, columns)[::-1]
     if shape == "orthogonal":
         return sign * _reflection(draw, "mirror", max(rows, columns))[:rows, :columns]
     if shape in ("corner", "entry"):
@@ -134,11 +143,11 @@ def definite(draw: Draw, n: int, condition: float) -> np.ndarray:
         "identity" if n == 1 else draw.choice("shape", ("identity", "diagonal", "spike", "dense", "dense"))
     )
     if shape == "identity":
-        return np.eye(n)
+        return _eye(n)
     top = condition ** (draw.unit("condition") ** 3)
     if shape == "spike":
         v = draw.entries("spike", n)
-        return np.eye(n) + ((top - 1) / (v @ v)) * (v[:, None] * v)
+        return _eye(n) + ((top - 1) / (v @ v)) * (v[:, None] * v)
     levels = draw.entries("levels", n)
     levels -= levels.min()
     eigenvalues = top ** (levels / max(levels.max(), 1e-9))

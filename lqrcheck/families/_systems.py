@@ -45,7 +45,7 @@ def _dimension(name: str, size: Dimension) -> Input:
 def _dynamics(draw: Draw) -> np.ndarray:
     """Put the structure in the closed loop, or in A itself."""
     if draw.choice("structure", ("closed", "closed", "open")) == "closed":
-        return draw["_loop"] - draw["B"] @ draw["_gain"]
+        return draw["_loop"] - draw["B"].dot(draw["_gain"])
     return draw["_open"]
 
 
@@ -65,7 +65,7 @@ def _stabilising(draw: Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """The gain behind A if it stabilises; else an optimal gain for some cost, moved as far as is stable."""
     if draw.choice("origin", ("built", "built", "built", "moved")) == "built":
         K = draw["_gain"]
-        if is_stable(A + B @ K):
+        if "_gain" in draw.made["A"].inputs or is_stable(A + B @ K):
             return K
     n, d = B.shape
     size = norm(B) or 1.0

@@ -23,7 +23,7 @@ Score = Callable[[Genome, dict[str, Made]], Point]
 
 def mutate(genes: Genome, source: RandomSource) -> Genome:
     """Change a gene, or sometimes a few: redraw it, nudge it, or snap it to a corner."""
-    random, child, keys = source.rng.random, dict(genes), list(genes)
+    random, child, keys = source.random, dict(genes), list(genes)
     while keys:
         key = keys.pop(int(random() * len(keys)))
         gene, move = child[key], random()
@@ -36,7 +36,7 @@ def mutate(genes: Genome, source: RandomSource) -> Genome:
             nudged = min(1.0, max(0.0, gene + step * (2 * random() - 1)))
             child[key] = nudged if move < 0.7 else source.unit() if move < 0.88 else source.index(3) / 2
         elif move < 0.4:
-            child[key] = np.clip(gene + step * (2 * random(gene.shape) - 1), -1, 1)
+            child[key] = (gene + source.rng.uniform(-step, step, gene.shape)).clip(-1, 1)
         elif move < 0.85:
             child[key] = changed = gene.copy()
             i = source.index(gene.size)
@@ -58,7 +58,7 @@ def _onward(start: Genome, end: Genome) -> Genome | None:
         if isinstance(gene, Choice) or type(before) is not type(gene) or np.shape(before) != np.shape(gene):
             return None
         ahead = 3 * gene - 2 * before
-        moved[key] = min(1.0, max(0.0, ahead)) if isinstance(ahead, float) else np.clip(ahead, -1, 1)
+        moved[key] = min(1.0, max(0.0, ahead)) if isinstance(ahead, float) else ahead.clip(-1, 1)
     return end | moved if moved else None
 
 

@@ -91,6 +91,8 @@ def integer(low: int, high: int, *, log: bool = False, default: int | None = Non
     """An integer searched over [low, high]. A pair `(low, high)` in a family is short for this."""
     if not (isinstance(low, int) and isinstance(high, int) and low <= high):
         raise InputError(f"({low}, {high}) is not a range of integers; for reals use lq.inputs.scalar.")
+    if log and low < 1:
+        raise InputError(f"A logarithmic range of integers must start at 1 or more, not {low}.")
 
     def make(draw: Draw) -> int:
         return draw.integer("value", low, high, log=log)

@@ -224,4 +224,11 @@ def movable(family: lq.Family) -> lq.Family:
         setting=_moved,
         rho=lambda setting: (1 + max(map(spectral_radius, setting.loops))) / 2,
         tau=lambda setting, rho: max(tau(L, rho) for L in setting.loops),
+    ).moving(
+        copies="n d",
+        pace="A B",
+        reach="B K K_play",
+        exploration="sigma_eta",
+        noise="sigma_w sigma_eta Sigma_0",
+        price="R",
     )

@@ -8,7 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from lqrcheck.errors import InputError
 from lqrcheck.linalg import dlyap, inv, skron, solve, svec
+
+_MAX_LSTD_STATES = 50
+
+
+def require_lstd_size(L: np.ndarray) -> None:
+    """Refuse a loop that is too large for LSTD, before its limit is worked out at a cost of n⁶."""
+    if len(L) > _MAX_LSTD_STATES:
+        raise InputError(f"LSTD takes up to {_MAX_LSTD_STATES} states, not {len(L)}: reduce the model.")
 
 
 def lyapunov_inverse(L: np.ndarray) -> np.ndarray:
@@ -48,5 +57,6 @@ def plug_in_covariance(L: np.ndarray, V: np.ndarray, sigma_w: Any) -> np.ndarray
 
 def lstd_covariance(L: np.ndarray, V: np.ndarray, sigma_w: Any) -> np.ndarray:
     """Return 𝒜⁻¹𝔅(P, H)𝒜⁻ᵀ with 𝒜 = 2(P⊗ₛP)𝒯⁻¹, the same for Algorithm 5."""
+    require_lstd_size(L)
     T, P = lyapunov_inverse(L), state_covariance(L, sigma_w)
     return T @ sandwich(2 * skron(P, P), noise_covariance(P, L.T @ V @ V @ L, V, sigma_w)) @ T.T

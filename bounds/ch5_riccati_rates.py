@@ -93,7 +93,7 @@ _UNIT_BLOCK = lq.inputs.matrix("_n", "_d", scale=(1, 1))
 #: A small random system, with a knob for each direction along which a hidden constant might grow.
 RINGS = SYSTEMS.extend(
     "rings of copies of a system with n ≤ 3 and S, R ⪰ I, with the errors that raise tr V fastest",
-    copies=(1, 2),
+    copies=lq.inputs.integer(1, 2, default=1),
     margin=_knob(0.05, 0.9),
     growth=lq.Input(lambda draw: draw.choice("value", (1.0, 1.0, 3.0)), (), lambda growth: True),
     gain=_knob(0.1, 10),
@@ -107,13 +107,13 @@ RINGS = SYSTEMS.extend(
     S=_copied("_block_S", SYSTEMS.inputs["S"], "state_price"),
     R=_copied("_block_R", SYSTEMS.inputs["R"], "input_price"),
     _directions=_steepest,
-    _n=(1, 3),
-    _d=replace(FEW_INPUTS, make=lambda draw, _n: draw.integer("value", 1, _n)),
+    _n=replace(lq.inputs.integer(1, 3), default=lambda n: n),
+    _d=replace(FEW_INPUTS, make=lambda draw, _n: draw.integer("value", 1, _n), default=lambda d: d),
     _block_A=lq.inputs.stable("_n", margin=0.1, coupling=1),
     _block_B=lambda draw: np.rint(8 * _UNIT_BLOCK.make(draw)) / 8,
     _block_S=cost("_n", lambda draw: 1, 10),
     _block_R=cost("_d", lambda draw: 1, 10),
-)
+).moving(copies="n d", _n="n", _d="d", gain="B", state_price="S", input_price="R")
 _UP, _DOWN = [1e1, 1e2, 1e3, 1e4, 1e8], [1e-1, 1e-2, 1e-3, 1e-4, 1e-8]
 _DIRECTIONS: dict[str, Any] = {
     "share": _DOWN,

@@ -9,7 +9,13 @@ import lqrcheck as lq
 from lqrcheck.algorithms import lstd, plug_in_value, value_matrix
 from lqrcheck.linalg import inv, is_stable, lqr_gain, norm, skron, spectral_radius
 
-from ._sandwich import lstd_covariance, lyapunov_inverse, plug_in_covariance, state_covariance
+from ._sandwich import (
+    lstd_covariance,
+    lyapunov_inverse,
+    plug_in_covariance,
+    require_lstd_size,
+    state_covariance,
+)
 
 _plug_in, _excess = sympy.symbols("plug_in excess", positive=True)
 PRINTED_BOUND = lq.Formula(4 * _plug_in + 8 * _excess)
@@ -64,6 +70,7 @@ def lstd_limit(L: np.ndarray, V: np.ndarray, sigma_w: Any) -> Any:
 
 def lstd_terms(L: np.ndarray, V: np.ndarray, sigma_w: Any) -> dict[str, Any]:
     """Return the two terms of Theorem 6.2.2: ℛ_plug, and σ_w²⟨P, H⟩ tr(𝒯(P⁻¹ ⊗ₛ P⁻¹)𝒯ᵀ)."""
+    require_lstd_size(L)
     T, P = lyapunov_inverse(L), state_covariance(L, sigma_w)
     spread = np.trace(T @ skron(inv(P), inv(P)) @ T.T)
     excess = sigma_w**2 * np.trace(P @ L.T @ V @ V @ L) * spread

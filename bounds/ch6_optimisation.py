@@ -113,7 +113,7 @@ MILD_PAIRS = lq.Family(
     T=(2, 4),
     B=lq.Input(_inputs, ("n", "d"), lambda B: True),
     M=lq.Input(_mixing, ("d", "n"), lambda M: True),
-    A=lq.Input(lambda B, M: B @ M, ("n", "n")),
+    A=lq.Input(lambda B, M: B @ M, ("n", "n"), lambda A: True),
     sigma_w=lq.inputs.positive(0.65, 0.75, default=1.0),
     sigma_eta=lq.inputs.positive(0.5, 0.6, default=1.0),
 )

@@ -73,7 +73,7 @@ _PAIRS = lq.Family(
     copies=lq.inputs.integer(1, 3, default=1),
     idle=lq.inputs.integer(0, 3, default=0),
     **_NOISE,
-)
+).moving(gain="B", weakness="B", copies="n d", idle="n")
 _TENS = [10**k for k in range(1, 6)]
 _DIRECTIONS: dict[str, Any] = {
     "gain": [[10.0**k for k in range(5)], [0.1**k for k in range(5)]],

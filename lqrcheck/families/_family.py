@@ -41,6 +41,7 @@ class Input:
     implied_by: an input whose own hypothesis implies this one, which is then not checked.
     searched: the range that the search covers, where a user's own value may lie outside it.
     default: a value, or a function of other inputs, for when a system file has none.
+    moves: the inputs of which this one makes an altered copy, as a factor on B does. See `Family.moving`.
     """
 
     make: Callable[..., Any]
@@ -52,6 +53,7 @@ class Input:
     default: Any = None
     constant: bool = False
     implied_by: str = ""
+    moves: tuple[str, ...] = ()
 
     @cached_property
     def takes(self) -> tuple[str, ...]:
@@ -124,13 +126,21 @@ class Family:
         """This family with inputs added or replaced."""
         return Family(description or self.description, **{**self.inputs, **inputs})
 
+    def moving(self, **moves: str) -> "Family":
+        """Say which inputs each named one alters, as in `reach="B K"`. At its default it must alter nothing.
+
+        Once any of those is pinned, it stays at its default, and a rate drops it as a direction.
+        """
+        return self.extend(**{k: replace(self.inputs[k], moves=tuple(v.split())) for k, v in moves.items()})
+
     def pin(self, values: Mapping[str, Any]) -> "Family":
         """This family with some inputs held fixed, and the dimensions that they imply."""
-        pinned = {}
-        for name, value in self.accept(values).items():
+        given, pinned = self.accept(values), {}
+        resting = [k for k, s in self.inputs.items() if given.keys() & s.moves and s.default is not None]
+        for name, value in (self.complete(given, resting) | given).items():
             old, new = self.inputs[name], _constant(name, value)
             pinned[name] = replace(old, make=new.make, searched=None, default=new.default, constant=True)
-        return self.extend(**pinned)
+        return self.extend(f"{', '.join(given)} as given, and the rest from: {self.description}", **pinned)
 
     def accept(self, values: Mapping[str, Any]) -> Values:
         """The values that this family knows, in the declared types, with the dimensions that they imply."""
@@ -185,6 +195,7 @@ class Family:
     def complete(self, values: Values, names: Iterable[str], *, balls: bool = False) -> Values:
         """Add to `values` the derived inputs and defaults that `names` and their hypotheses need."""
         done: Values = {}
+        missing: list[str] = []
 
         def get(name: str) -> None:
             spec = self.inputs[name]
@@ -196,14 +207,21 @@ class Family:
             elif (maker := spec.default if spec.free else spec.make) is not None:
                 for other in parameters(maker):
                     get(other)
-                done[name] = call(maker, done)
+                done[name] = None if missing else call(maker, done)
             else:
-                raise InputError(f"{name} is missing: add it to the system file, or use --set {name}=VALUE.")
+                done[name] = None
+                missing.append(name)
             for other in spec.checks:
                 get(other)
 
         for name in names:
             get(name)
+        if missing:
+            verb, them = ("is", "it") if len(missing) == 1 else ("are", "them")
+            raise InputError(
+                f"{', '.join(missing)} {verb} missing: add {them} to the system file, "
+                f"or use --set {missing[0]}=VALUE."
+            )
         return done
 
     def standing(self, values: Values) -> Iterator[tuple[str, Any]]:
@@ -234,7 +252,8 @@ def _coerce(name: str, value: Any, spec: Input) -> Any:
         return array if array.ndim else value
     if not spec.shape:
         if array.size != 1 or (spec.integer and array.item() % 1):
-            raise InputError(f"{name} must be one {'integer' if spec.integer else 'number'}, not {value}.")
+            found = value if array.size == 1 else f"{array.size} of them"
+            raise InputError(f"{name} must be one {'integer' if spec.integer else 'number'}, not {found}.")
         return int(array.item()) if spec.integer else array.item()
     if array.size == 1 or (len(spec.shape) == 1 and array.size in array.shape):
         return array.reshape((-1,) + (1,) * (len(spec.shape) - 1))

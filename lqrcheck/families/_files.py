@@ -51,7 +51,9 @@ def _mat(path: Path) -> Any:
         raise InputError(f"{path} holds a MATLAB object: use [A, B] = ssdata(sys), and save A and B.")
     if isinstance(first, np.ndarray) and first.dtype.names and first.size == 1 and not others:
         saved = {name: first[name].item() for name in first.dtype.names}
-    return {name: value.toarray() if sparse.issparse(value) else value for name, value in saved.items()}
+    dense = {name: value.toarray() if sparse.issparse(value) else value for name, value in saved.items()}
+    # MATLAB stores a number as a 1 × 1 matrix.
+    return {name: value.flat[0] if np.shape(value) == (1, 1) else value for name, value in dense.items()}
 
 
 _READERS = {".npz": _npz, ".mat": _mat}

@@ -89,6 +89,11 @@ def _check_plant(values: Values, keys: dict[str, str], raw: Mapping[str, Any]) -
         pass  # too close to call here, so the claim's own hypotheses decide
 
 
+def about_plant(family: Family) -> bool:
+    """Whether A and B are a plant. In a family with nothing of a control problem, they are any matrices."""
+    return family.inputs.keys() >= {"A", "B"} and bool(family.inputs.keys() & {"S", "R", "K", "sigma_w"})
+
+
 def fit(given: Mapping[str, Any], family: Family) -> Values:
     """The values in `given` that `family` has inputs for, checked and in its shapes. Others are ignored."""
     keys: dict[str, str] = {}
@@ -99,8 +104,7 @@ def fit(given: Mapping[str, Any], family: Family) -> Values:
             raise InputError(f"Both {keys[name]} and {key} are given, and both mean {name}: keep one.")
     text = {name for name in keys if isinstance(family.inputs[name].default, str)}
     values = {name: given[key] if name in text else _numeric(key, given[key]) for name, key in keys.items()}
-    # In a family with nothing of a control problem, A and B are any two matrices.
-    if not (family.inputs.keys() >= {"A", "B"} and family.inputs.keys() & {"S", "R", "K", "sigma_w"}):
+    if not about_plant(family):
         return family.accept(values)
     shaped = {
         name: replace(spec, shape=_PLANT[name])

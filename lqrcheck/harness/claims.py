@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from ..errors import InputError
-from ..families import Family, fixed
+from ..families import Family, fit, fixed
 from ..families._family import Values, parameters
 
 Function = Callable[..., Any]
@@ -80,9 +80,26 @@ class Claim:
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in self.__dataclass_fields__ if name in vars(self)}
 
+    def fit(self, values: Mapping[str, Any]) -> Values:
+        """The part of a user's system that the family has inputs for, checked and in its shapes."""
+        given = fit(values, self.family)
+        for name in sorted(given.keys() & {"A", "B"} & set(self.names)):
+            # The way that such a matrix is built may be a hypothesis that the claim does not state again.
+            if not ((spec := self.family.inputs[name]).free or spec.holds):
+                raise InputError(
+                    f"{name} cannot be given: this claim builds it from {', '.join(spec.takes)}."
+                )
+        return given
+
     def pin(self, values: Mapping[str, Any]) -> "Claim":
-        """This claim with some inputs held fixed, so that only the rest are searched."""
-        return replace(self, family=self.family.pin(values), witness=(), pinned=True)
+        """This claim with some inputs held fixed. A rate keeps only the directions that leave them alone."""
+        given, specs = self.family.accept(values), self.family.inputs
+        moving = {*given, *(source for name in given for source in specs[name].takes)}
+        moving |= {name for name, spec in specs.items() if given.keys() & spec.moves}
+        along = [(name, ladder) for name, ladder in self.along if name not in moving]
+        if self.along and not along:
+            raise InputError("Every direction of this rate changes the given values: use eval instead.")
+        return replace(self, family=self.family.pin(given), along=along, witness=(), pinned=True)
 
     @property
     def statement(self) -> str:

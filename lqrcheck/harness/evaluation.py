@@ -134,6 +134,8 @@ def _run(claim: Claim, values: Values, enforce: bool, balls: bool) -> Outcome:
     except Exception as error:
         if balls and not isinstance(error, NoSolutionError | InputError | ZeroDivisionError):
             return Outcome("unsafe", trace, describe(claim, error))
+        if not enforce and isinstance(error, InputError):
+            return Outcome("undefined", trace, str(error))
         if not enforce or _has_no_value(claim, error):
             return Outcome("undefined", trace, describe(claim, error))
         raise ClaimError(describe(claim, error)) from error

@@ -1,6 +1,7 @@
 """Checking claims."""
 
 import importlib
+import logging
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -8,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, LqrcheckError, NumericalError
-from ..families import fit, load_system
+from ..families import fit, load_system, lqr
+from ..families._fitting import about_plant, input_named
 from .budgets import Settings, budget_named
 from .catalogue import address, select
 from .claims import Claim
@@ -64,14 +66,34 @@ def drive(plans: Iterable[Plan[Any]], **where: Any) -> Iterator[tuple[int, Any]]
 
 
 def on_system(claims: list[Claim], system: Any) -> list[Claim]:
-    """The claims that read any of the values of `system`, with those held fixed. None changes nothing."""
+    """The claims that read any of the values of `system`, with those held fixed. None changes nothing.
+
+    A claim that cannot take them is left out, with a warning. If no claim can, that is an error.
+    """
     if system is None:
         return claims
     values = load_system(system)
-    fitted = [(claim, fit(values, claim.family)) for claim in claims]
-    if pinned := [claim.pin(given) for claim, given in fitted if given.keys() & set(claim.names)]:
-        return pinned
-    raise InputError(f"No selected claim reads any of {', '.join(values)}.")
+    plant = any(about_plant(claim.family) for claim in claims)
+    pinned, refused = [], []
+    for claim in claims:
+        read = {input_named(key, claim.family) for key in values} & set(claim.names)
+        try:
+            if plant and read & {"B", "R"} and not about_plant(claim.family):
+                raise InputError("Its matrices are not those of a plant.")
+            if read:
+                pinned.append(claim.pin(claim.fit(values)))
+        except InputError as error:
+            refused.append((claim, error))
+    if refused and plant and pinned:
+        fit(values, lqr())  # a faulty file is refused, even if some claim does not read the fault
+    if not pinned:
+        raise next(
+            (error for claim, error in refused if about_plant(claim.family) == plant),
+            InputError(f"No selected claim reads any of {', '.join(values)}."),
+        )
+    for claim, reason in refused:
+        logging.getLogger("lqrcheck").warning("Skipped %s: %s", claim.id, reason)
+    return pinned
 
 
 def check(

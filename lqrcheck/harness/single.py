@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError, LqrcheckError
-from ..families import fit, load_system
+from ..families import load_system
 from ..families._family import Values
+from ..families._fitting import about_plant
 from . import intervals, limit, whp
 from .budgets import Budget, budget_named
 from .cases import Case
 from .catalogue import select_one
 from .claims import Claim
-from .evaluation import carefully
+from .evaluation import ClaimError, carefully
 from .relations import trial_ratios
 from .runner import drive
 from .sampling import looks, sample_until
@@ -68,11 +69,11 @@ class _Precision(NamedTuple):
 def _deterministic(claim: Claim, values: Values, result: Evaluation) -> None:
     with searching():
         outcome, failure = carefully(claim, values, enforce=False)
-        result.message = f"In float64 only. {failure.problem}" if failure else ""
+        if failure:  # the line at fault is of use only to the claim's author
+            result.message = "In float64 only." + f" {failure.problem}" * (not claim.catalogued)
         result.note(outcome.trace)
         if not (outcome.link and outcome.links):
-            result.message = outcome.problem
-            return
+            raise ClaimError(outcome.problem)
         result.sign, (result.measured, result.bound) = outcome.link.sign, outcome.link.sides()
         result.tightness, result.certified = outcome.ratio, outcome.certified
         result.violated = outcome.violated and all(result.assumptions.values())
@@ -94,11 +95,6 @@ def _random(
             case.sizes if claim.measure else [min(s, *claim.sizes) for s in case.sizes],
             trace,
         )
-    except LqrcheckError as error:
-        if all(hypothesis.holds for hypothesis in trace.hypotheses):
-            raise
-        result.message = str(error)
-        return
     finally:
         result.note(trace)
     # The sides are of interest even where a hypothesis fails.
@@ -143,6 +139,25 @@ def _size(claim: Claim, values: Mapping[str, Any]) -> list[int]:
     return [int(size)]
 
 
+def _instance(claim: Claim, given: Values) -> Values:
+    """`given`, with the defaults and derived inputs that the claim reads."""
+    try:
+        with searching():
+            return claim.family.complete(given, claim.wanted)
+    except InputError:
+        if given or about_plant(claim.family):
+            raise
+        wanted = ", ".join(claim.wanted)
+        raise InputError(f"The inputs of {claim.id} are missing: use --set to give {wanted}.") from None
+    except ArithmeticError as error:
+        for name, holds in claim.family.standing(claim.family.complete(given, given)):
+            if not holds:
+                raise InputError(f"The hypothesis '{name}' fails, so {claim.id} has no value here.") from None
+        raise InputError(
+            f"The inputs of {claim.id} that were not given have no value here: {error}"
+        ) from None
+
+
 def evaluating(
     claim: Claim,
     values: Mapping[str, Any],
@@ -161,16 +176,21 @@ def evaluating(
         link, result.violated, result.assumptions = link_at(claim, values)
         result.sign, result.measured, result.bound = link.sign, float(link.measured), float(link.bound)
         return result
-    given = fit(values, claim.family)
-    with searching():
-        whole = claim.family.complete(given, claim.wanted)
-    result.instance = whole
-    if claim.kind == "claim":
-        _deterministic(claim, {name: whole[name] for name in whole if name in given}, result)
-    else:
-        case = Case(whole, _size(claim, values))
-        result.size = case.sizes[0] if case.sizes else None
-        yield from _random(claim, case, result, trials, seed, budget_named(budget))
+    given, sizes, allowance = claim.fit(values), _size(claim, values), budget_named(budget)
+    result.instance = whole = _instance(claim, given)
+    result.size = sizes[0] if sizes else None
+    try:
+        if claim.kind == "claim":
+            _deterministic(claim, {name: whole[name] for name in whole if name in given}, result)
+        else:
+            yield from _random(claim, Case(whole, sizes), result, trials, seed, allowance)
+    except LqrcheckError as error:
+        refusal = error.__cause__ if isinstance(error.__cause__, InputError) else None
+        if all(result.assumptions.values()):
+            raise refusal or error from None
+        result.message = (
+            f"The sides have no value here. {refusal or ('' if claim.catalogued else error)}".strip()
+        )
     return result
 
 

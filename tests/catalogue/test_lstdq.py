@@ -97,7 +97,7 @@ def test_a_wrong_power_of_the_length_is_refuted(monkeypatch):
 def test_the_limit_law_leaves_no_power_to_spare(monkeypatch, direction, factor):
     scale(monkeypatch, ch6_lstdq, "ERROR", factor)
     claim = replace(ch6_lstdq.limit_law_rate, along=[(direction, _lstdq.DIRECTIONS[direction])])
-    assert verdict(claim.pin(REFERENCE)) == "refuted"
+    assert verdict(replace(claim, family=claim.family.pin(REFERENCE))) == "refuted"
 
 
 def test_the_rate_fails_with_its_hidden_factor_set_to_one():

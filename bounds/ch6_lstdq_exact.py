@@ -120,6 +120,7 @@ def scalar_case() -> Any:
 )
 def scalar_agrees(setting: Setting) -> Any:
     """LSTD-Q's matrix constant reduces to the proved scalar form."""
+    lq.assume(setting.B.shape == (1, 1), "n = d = 1")
     scalars = {name.lower(): getattr(setting, name)[0, 0] for name in ("A", "B", "K", "K_play", "V", "P")}
     closed_form = SCALAR_RISK(**scalars, sigma_w=setting.sigma_w, sigma_eta=setting.sigma_eta)
     return lq.eq(setting.limit_risk(), closed_form)

@@ -10,6 +10,7 @@ import scipy.io
 import scipy.sparse
 
 import lqrcheck as lq
+from lqrcheck.harness.runner import on_system
 
 CLAIM = """
 import numpy as np
@@ -141,3 +142,79 @@ def test_check_holds_the_given_matrices_and_searches_the_rest(cli, tmp_path):
     [result] = run.results
     assert (run.status, result["verdict"], result["witness"]["A"]) == (1, "refuted", CLEAN["A"])
     assert result["witness"]["sigma_w"] > 1
+
+
+def test_matlab_classes_and_one_by_one_numbers_reach_catalogue_claims(cli, tmp_path):
+    plant = {"A": np.uint8([[1, 1], [0, 1]]), "B": np.int8([[0], [1]]), "Q": np.eye(2, dtype=bool), "R": 1}
+    file = as_mat({"plant": plant | {"size": 300.0, "zeta": 0.9}})(tmp_path)
+    run = cli("eval", "thm-6.2.1", "--system", file, "--trials", 4, "--jobs", 1, "--json", "out.json")
+    clean = lq.evaluate("thm-6.2.1", {"A": CLEAN["A"], "B": [0, 1], "S": np.eye(2), "R": 1}, trials=2)
+    [result] = run.results
+    assert (result["size"], result["instance"]["zeta"]) == (300, 0.9)
+    assert result["bound"] == pytest.approx(clean.bound)
+
+
+def large(n):
+    A, B = np.eye(n) / 2, np.eye(n, 1)
+    return {"A": A, "B": B, "S": np.eye(n), "R": 1, "A_hat": A, "B_hat": B}
+
+
+@pytest.mark.parametrize(
+    ("target", "system", "cause"),
+    [
+        ("thm-5.2.8", large(30), "^robust synthesis takes n . d ≤ 24"),
+        ("thm-6.2.2", large(100), "^LSTD takes up to 50 states"),
+        ("thm-6.2.2/exact", large(100), "^LSTD takes up to 50 states"),
+        ("thm-5.1.1", CLEAN, "^A_hat, B_hat are missing"),
+        ("thm-6.2.3", CLEAN, "give n, T, rho"),
+        ("thm-6.2.1", without("K") | {"S": np.diag([0, 1])}, "'S is positive definite' fails"),
+        ("thm-6.2.5/step-growth", CLEAN | {"T": 3}, "^A cannot be given"),
+    ],
+)
+def test_eval_names_what_it_cannot_take(target, system, cause):
+    with pytest.raises(lq.LqrcheckError, match=cause):
+        lq.evaluate(target, system, trials=2)
+
+
+def test_a_failed_hypothesis_is_named_when_the_sides_have_no_value():
+    result = lq.evaluate("thm-6.2.4/exact", {"A": np.zeros((2, 2)), "B": [[1, 1], [0, 0]], "T": 3}, trials=2)
+    assert not result.assumptions["B has full column rank"]
+    assert result.message == "The sides have no value here."
+
+
+def test_a_scalar_identity_says_nothing_about_a_larger_plant():
+    assert not lq.evaluate("thm-6.1.1/scalar-agrees", "7.2.1").violated
+
+
+def test_every_stored_witness_replays_from_json():
+    replays = [(claim, witness) for claim in lq.select(()) for witness in claim.witnesses]
+    assert replays
+    for claim, witness in replays:
+        result = lq.evaluate(claim, json.loads(json.dumps(witness, default=np.ndarray.tolist)), trials=2)
+        assert all(result.assumptions.values()), claim.id
+        assert result.violated or claim.kind != "claim" or not claim.erratum, claim.id
+
+
+def test_a_rate_drops_the_directions_that_move_the_plant():
+    pair = {"A": [[0, 1], [0, 0]], "B": [1, 0]}
+    [result] = lq.check("thm-6.2.5/value", system=pair, budget="quick")
+    assert (result.verdict, [curve["name"] for curve in result.curves]) == ("supported", ["T"])
+    assert result.worst["derived"]["B_scaled"] == [[1], [0]]
+    assert (result.worst["copies"], result.worst["idle"]) == (1, 0)
+    [trajectory] = on_system(lq.select(["prop-3.2.1"])[:1], pair)
+    assert {name for name, _ in trajectory.along} == {"c_0", "k", "sigma_u"}
+    with pytest.raises(lq.LqrcheckError, match="Every direction"):
+        lq.check("thm-6.2.4/corrected", system=pair)
+
+
+def test_costs_are_drawn_to_fit_a_given_plant():
+    [result] = lq.check("prop-5.1.4", system={"A": CLEAN["A"], "B": CLEAN["B"]}, budget="quick")
+    assert result.verdict == "supported"
+
+
+def test_claims_that_cannot_take_the_system_are_skipped_but_a_faulty_file_is_not(caplog):
+    unfit = ["lem-6.1.10", "thm-6.2.4/corrected", "thm-6.2.5/step-growth"]
+    assert [claim.id for claim in on_system(lq.select([*unfit, "lem-4.0.5"]), "7.2.1")] == ["lem-4.0.5"]
+    assert all(f"Skipped {id}:" in caplog.text for id in unfit)
+    with pytest.raises(lq.LqrcheckError, match="S is not symmetric"):
+        on_system(lq.select(["prop-3.1.1", "lem-4.0.5"]), CLEAN | {"S": [[2, 1], [0, 2]]})

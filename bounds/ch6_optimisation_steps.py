@@ -56,7 +56,9 @@ def _assume_full_rank(B: np.ndarray) -> None:
 
 @lq.claim(
     MILD_PAIRS.extend(
-        Delta_A=lq.inputs.matrix("n", "n", scale=(0.5, 2)), Delta_B=lq.inputs.matrix("n", "d", scale=(0.5, 2))
+        A=lq.Input(lambda B, M: B @ M, ("n", "n")),  # no other A is a member
+        Delta_A=lq.inputs.matrix("n", "n", scale=(0.5, 2)),
+        Delta_B=lq.inputs.matrix("n", "d", scale=(0.5, 2)),
     ),
     id="thm-6.2.4/step-derivative",
     source="Tu (2019), proof of Theorem 6.2.4",

@@ -55,3 +55,8 @@ def assume_stable(L: np.ndarray, tau: Any, rho: Any, name: str = "L") -> None:
     lq.assume(lq.lt(rho, 1), "ρ < 1")
     lq.assume(lq.lt(tau, np.inf), "τ is finite")
     lq.assume(lq.le(linalg.tau(L, rho), tau), f"{name} is (τ, ρ)-stable")
+
+
+def transient(L: np.ndarray, rho: Any) -> Any:
+    """sup ‖Lᵏ‖/ρᵏ over k ≥ 1. It leaves out k = 0, which would make every bound with τ = 1 look sharp."""
+    return linalg.tau(L, rho) * linalg.minimum(1, linalg.norm(L) / rho)

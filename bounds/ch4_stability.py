@@ -11,7 +11,7 @@ from lqrcheck import linalg
 from lqrcheck.algorithms import greedy_gain, q_matrix, value_matrix
 from lqrcheck.linalg import cholesky, dlyap, inv, is_stable, lambda_max, lambda_min, norm, spectral_radius
 
-from ._stability import INSIDE, assume_stable, fraction, with_stability
+from ._stability import INSIDE, assume_stable, fraction, transient, with_stability
 
 _tau, _rho, _gamma, _m, _v, _s, _mu, _k = sympy.symbols("tau rho gamma m v s mu k", positive=True)
 _dq, _da, _a_1, _a_2, _q_2 = sympy.symbols("dq da a_1 a_2 q_2", positive=True)
@@ -74,6 +74,7 @@ def perturbed_radius(A: Any, Delta: Any, tau: Any, rho: Any, gamma: Any) -> lq.R
     id="prop-4.0.1/b",
     source="Tu (2019), Proposition 4.0.1",
     latex=r"\|(A + \Delta)^k\| \leq \tau \gamma^k",
+    reading="The tightness is over k ≥ 1, since k = 0 says only that τ ≥ 1.",
     effort=0.3,
 )
 def perturbed_powers(A: Any, Delta: Any, tau: Any, rho: Any, gamma: Any) -> lq.Relation:
@@ -82,7 +83,7 @@ def perturbed_powers(A: Any, Delta: Any, tau: Any, rho: Any, gamma: Any) -> lq.R
     If A is (τ, ρ)-stable, ρ < γ < 1 and ‖Δ‖ ≤ (γ − ρ)/τ, then ‖(A + Δ)ᵏ‖ ≤ τγᵏ for all k ≥ 0.
     """
     _assume_small(A, Delta, tau, rho, gamma)
-    return lq.le(linalg.tau(A + Delta, gamma), tau)
+    return lq.le(transient(A + Delta, gamma), tau)
 
 
 @lq.claim(

@@ -8,7 +8,7 @@ import sympy
 
 import lqrcheck as lq
 from lqrcheck import linalg
-from lqrcheck.linalg import lambda_min, maximum, norm, solve
+from lqrcheck.linalg import lambda_min, maximum, norm, solve, spectral_radius
 
 from ._certainty import (
     SYSTEMS,
@@ -22,7 +22,7 @@ from ._certainty import (
     with_estimates,
     within,
 )
-from ._stability import assume_stable, with_stability
+from ._stability import RATE, assume_stable, transient, with_stability
 
 _eps, _Gamma, _r, _f, _tau, _rho = sympy.symbols("eps Gamma r f tau rho", positive=True)
 MINIMISER = lq.Formula(7 * _eps * _Gamma**3 / _r)
@@ -133,23 +133,10 @@ def gain(A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any) -
 _STABLE_LATEX = r"\|(A + B\hat{K})^k\| \leq \tau \left(\frac{1 + \rho}{2}\right)^k"
 
 
-@lq.claim(
-    NEAR,
-    id="prop-5.1.3/b",
-    source=SOURCE,
-    latex=_STABLE_LATEX,
-    reading="The text prints the rate as (1 + γ)/2 without defining γ. It is read as ρ, as in the proof.",
-    uses=["prop-5.1.3/a", "prop-4.0.1/b", "prop-5.1.3/step-perturbation"],
-    effort=0.4,
-)
-def stability(
+def _near(
     A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any
-) -> lq.Relation:
-    """A good enough estimate keeps half of the stability margin.
-
-    If also the optimal loop is (τ, ρ)-stable and 7Γ³f(ε) < (1 − ρ)/(2τ), then A + BK̂ is
-    (τ, (1 + ρ)/2)-stable.
-    """
+) -> Nominal:
+    """State the hypotheses of the proposition's second part."""
     optimum = Optimum(A, B, S, R)
     assume_floor(R, "R")
     assume_stable(optimum.L, tau, rho)
@@ -157,7 +144,60 @@ def stability(
     nominal = Nominal(optimum, Delta_A, Delta_B)
     distance = GAIN(Gamma=optimum.Gamma, f=nominal.least_f(eps))
     lq.assume(lq.lt(distance, ROOM(rho=rho, tau=tau)), "7Γ³f(ε) < (1 − ρ)/(2τ)")
-    return lq.le(linalg.tau(nominal.L_hat, HALFWAY(rho=rho)), tau)
+    return nominal
+
+
+@lq.claim(
+    NEAR.extend(gamma=RATE),
+    id="prop-5.1.3/b",
+    source=SOURCE,
+    latex=r"\|(A + B\hat{K})^k\| \leq \tau \left(\frac{1 + \gamma}{2}\right)^k",
+    reading="The statement does not define γ. It is given its only meaning in Section 5.1, that of "
+    "Theorem 5.1.6: any number with ρ(L) ≤ γ < 1.",
+    uses=["prop-5.1.3/a", "prop-4.0.1/b", "prop-5.1.3/step-perturbation"],
+    erratum=lq.Erratum(
+        "typo",
+        "The rate reads (1 + γ)/2 where the proof has (1 + ρ)/2. The loop L = [[0, 0.75], [0, 0]] is "
+        "(1, 0.8)-stable and allows γ = 0.1, yet ‖L‖ exceeds 0.55. With ρ for γ the statement holds.",
+        "prop-5.1.3/b-corrected",
+    ),
+    witness={"A": [[0, 0.75], [0, 0]], "B": [[1], [0]], "S": np.eye(2), "R": 1e6}
+    | {"Delta_A": 1e-6 * np.eye(2), "Delta_B": np.zeros((2, 1)), "rho": 0.8, "gamma": 0.1},
+    effort=0.05,
+)
+def stability(
+    A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any, gamma: Any
+) -> lq.Relation:
+    """A good enough estimate gives a loop that decays at the rate (1 + γ)/2.
+
+    If also the optimal loop is (τ, ρ)-stable and 7Γ³f(ε) < (1 − ρ)/(2τ), then A + BK̂ is
+    (τ, (1 + γ)/2)-stable.
+    """
+    nominal = _near(A, B, S, R, Delta_A, Delta_B, eps, tau, rho)
+    lq.assume(lq.le(spectral_radius(nominal.optimum.L), gamma), "ρ(L) ≤ γ")
+    lq.assume(lq.lt(gamma, 1), "γ < 1")
+    return lq.le(transient(nominal.L_hat, HALFWAY(rho=gamma)), tau)
+
+
+@lq.claim(
+    NEAR,
+    id="prop-5.1.3/b-corrected",
+    source=SOURCE,
+    latex=_STABLE_LATEX,
+    reading="The tightness is over k ≥ 1, since k = 0 says only that τ ≥ 1.",
+    uses=["prop-5.1.3/step-perturbation-corrected"],
+    effort=0.3,
+)
+def stability_corrected(
+    A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any
+) -> lq.Relation:
+    """A good enough estimate keeps half of the stability margin.
+
+    If also the optimal loop is (τ, ρ)-stable and 7Γ³f(ε) < (1 − ρ)/(2τ), then A + BK̂ is
+    (τ, (1 + ρ)/2)-stable.
+    """
+    nominal = _near(A, B, S, R, Delta_A, Delta_B, eps, tau, rho)
+    return lq.le(transient(nominal.L_hat, HALFWAY(rho=rho)), tau)
 
 
 def _nearby_gain(draw: lq.Draw, A: Any, B: Any, S: Any, R: Any) -> np.ndarray:
@@ -173,9 +213,9 @@ def _nearby_gain(draw: lq.Draw, A: Any, B: Any, S: Any, R: Any) -> np.ndarray:
     erratum=lq.Erratum(
         "proof step",
         "The loop moves by B(K̂ − K), so Proposition 4.0.1 needs a further factor ‖B‖. With A = 0, B = 10 and "
-        "ρ = 0.5, the gain K̂ = 0.2 is near enough to K = 0, yet A + BK̂ = 2. The search finds no "
-        "counterexample to the proposition itself, since 7Γ³f(ε) overstates ‖K̂ − K‖ when ‖B‖ is large.",
-        "prop-5.1.3/b",
+        "ρ = 0.5, the gain K̂ = 0.2 is near enough to K = 0, yet A + BK̂ = 2. The conclusion survives, "
+        "because 7Γ³f(ε) has room for that factor once B(K̂ − K) is bounded directly.",
+        "prop-5.1.3/step-perturbation-corrected",
     ),
     witness={"A": 0, "B": 10, "S": 1, "R": 1, "K_hat": 0.2, "rho": 0.5},
     effort=0.1,
@@ -188,4 +228,33 @@ def step_perturbation(A: Any, B: Any, S: Any, R: Any, K_hat: Any, tau: Any, rho:
     optimum = Optimum(A, B, S, R)
     assume_stable(optimum.L, tau, rho)
     lq.assume(lq.le(norm(K_hat - optimum.K), ROOM(rho=rho, tau=tau)), "‖K̂ − K‖ ≤ (1 − ρ)/(2τ)")
-    return lq.le(linalg.tau(A + B @ K_hat, HALFWAY(rho=rho)), tau)
+    return lq.le(transient(A + B @ K_hat, HALFWAY(rho=rho)), tau)
+
+
+def loop_shift(nominal: Nominal) -> tuple[np.ndarray, np.ndarray]:
+    """E and F with B(K̂ − K) = EL + F."""
+    B, weighted = nominal.optimum.B, nominal.B_hat.T @ nominal.V_hat
+    G = -solve(nominal.optimum.R + weighted @ nominal.B_hat, B.T).T
+    return G @ (nominal.Delta_B.T @ nominal.V_hat + B.T @ nominal.value_error), G @ weighted @ nominal.drift
+
+
+@lq.claim(
+    NEAR,
+    id="prop-5.1.3/step-perturbation-corrected",
+    source="Tu (2019), proof of Proposition 5.1.3",
+    latex=r"B(\hat{K} - K) = EL + F, \quad \|E\| + \|F\| \leq 7 \Gamma^3 f(\varepsilon)",
+    reading="This step is not in the thesis. Each factor EL in a power of L + EL + F lends its L to the "
+    "power of L beside it, so the expansion that proves Proposition 4.0.1 works with ‖E‖ + ‖F‖ for ‖Δ‖.",
+    effort=0.08,
+)
+def step_perturbation_corrected(
+    A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any
+) -> lq.Relation:
+    """The loop moves by EL + F, with ‖E‖ + ‖F‖ ≤ 7Γ³f(ε).
+
+    With G = −B(R + B̂ᵀV̂B̂)⁻¹, take E = G(B̂ᵀV̂ − BᵀV) and F = GB̂ᵀV̂(Δ_A + Δ_B K). Since R ⪰ I and f(ε) < 1,
+    ‖E‖ ≤ 2Γ²f(ε) and ‖F‖ ≤ Γ^(5/2) f(ε)/2.
+    """
+    nominal = _near(A, B, S, R, Delta_A, Delta_B, eps, tau, rho)
+    E, F = loop_shift(nominal)
+    return lq.le(norm(E) + norm(F), GAIN(Gamma=nominal.optimum.Gamma, f=nominal.least_f(eps)))

@@ -67,7 +67,7 @@ def step_gain(given: Setting) -> lq.Relation:
     id="thm-5.1.1/step-stable",
     source=SOURCE,
     latex=r"\|(A + B\hat{K})^k\| \leq \tau \left(\frac{1 + \rho}{2}\right)^k",
-    uses=["prop-5.1.3/b"],
+    uses=["prop-5.1.3/b-corrected"],
     erratum=lq.Erratum(
         "proof step",
         "Proposition 5.1.3 needs 7Γ³f(ε) < (1 − ρ)/(2τ), which the theorem's hypotheses do not imply when ρ "

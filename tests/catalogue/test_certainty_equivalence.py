@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sympy
-from lqrcheck.bounds import ch5_certainty, ch5_certainty_gains, ch5_riccati, ch5_riccati_rates
-from lqrcheck.bounds._certainty import Nominal, Optimum
 
 import lqrcheck as lq
 from lqrcheck.algorithms import average_cost, certainty_equivalence
+from lqrcheck.bounds import ch5_certainty, ch5_certainty_gains, ch5_riccati, ch5_riccati_rates
+from lqrcheck.bounds._certainty import Nominal, Optimum
 from lqrcheck.linalg import dare, lqr_gain, midpoint, precision, to_balls
 
 MARGINAL = {"A": 1 + 1e-6, "A_hat": 1 - 1e-6, "B": 1, "B_hat": 1, "R": 1, "S": 1e-12}
@@ -54,13 +54,24 @@ def test_differences_in_floats_match_subtraction_in_balls(size):
         np.testing.assert_allclose(ours, theirs, rtol=1e-9)
 
 
-@pytest.mark.parametrize("id", ["thm-5.1.1", "thm-5.1.1/corrected", "prop-5.1.3/b", "prop-5.1.5"])
+@pytest.mark.parametrize("id", ["thm-5.1.1", "thm-5.1.1/corrected", "prop-5.1.3/b-corrected", "prop-5.1.5"])
 def test_a_system_and_its_estimate_are_enough_to_evaluate(id):
     estimate = {"A_hat": SYSTEM["A"] + 1e-12 * ERRORS[0], "B_hat": SYSTEM["B"] + 1e-12 * ERRORS[1]}
     result = lq.evaluate(id, SYSTEM | estimate)
     assert unmet(result) == []
     assert result.certified
     assert 0 < result.measured <= result.bound
+
+
+def test_the_power_zero_does_not_count_towards_tightness():
+    values = {"A": 0, "B": 1, "S": 1, "R": 1, "A_hat": 1e-3, "B_hat": 1, "rho": 0.5}
+    assert lq.evaluate("prop-5.1.3/b-corrected", values).tightness == pytest.approx(5e-4 / 0.75, rel=1e-3)
+
+
+def test_the_two_parts_of_the_loop_shift_add_up_to_it():
+    nominal = Nominal(Optimum(**SYSTEM), *(0.1 * error for error in ERRORS))
+    E, F = ch5_certainty_gains.loop_shift(nominal)
+    np.testing.assert_allclose(E @ nominal.optimum.L + F, nominal.L_hat - nominal.optimum.L, rtol=1e-9)
 
 
 def test_a_pinned_estimate_is_the_one_checked():
@@ -83,6 +94,7 @@ def test_the_direct_bound_on_its_worst_scalar_system():
         (ch5_certainty, "GAP", "gap_corrected", 1e-7),
         (ch5_certainty_gains, "MINIMISER", "minimisers", 0.1),
         (ch5_certainty_gains, "GAIN", "gain", 1e-3),
+        (ch5_certainty_gains, "HALFWAY", "stability_corrected", 0.9),
         (ch5_riccati, "CONTROLLABLE", "direct", 0.02),
     ],
 )

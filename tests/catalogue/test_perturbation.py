@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from lqrcheck.bounds import ch4_minimisers, ch4_stability
 
 import lqrcheck as lq
+from lqrcheck.bounds import ch4_minimisers, ch4_stability
 
 JORDAN = [[0.5, 2], [0, 0.5]]
 
@@ -13,6 +13,7 @@ JORDAN = [[0.5, 2], [0, 0.5]]
     ("module", "formula", "claim", "factor"),
     [
         (ch4_stability, "ROOM", "perturbed_radius", 1.1),
+        (ch4_stability, "ROOM", "perturbed_powers", 1.1),
         (ch4_stability, "LYAPUNOV", "lyapunov_norm", 0.95),
         (ch4_stability, "POWERS", "powers_from_value", 0.9),
         (ch4_stability, "DIFFERENCE", "lyapunov_difference", 0.95),

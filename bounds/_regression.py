@@ -73,3 +73,23 @@ def sample_size(least: Callable[[lq.Draw], Any], spread: float) -> lq.Input:
         return math.ceil(least(draw) * spread ** max(0.0, 1.5 * draw.unit("excess") - 0.5))
 
     return lq.Input(make, (), lambda N: N >= 1, "is positive", integer=True)
+
+
+def extreme_of_runs(run: Callable[[int], np.ndarray], delta: float, trials: int) -> np.ndarray:
+    """Return draws whose median is the (1 - δ)-quantile of `run`, up to the rounding of a count.
+
+    The least of m runs has the median at which δ^m = ½, and the greatest that at which (1 - δ)^m = ½.
+    """
+    count = round(math.log(0.5) / math.log(max(delta, 1 - delta)))
+    runs = run(trials * count).reshape(trials, count, -1)
+    return runs.min(axis=1) if delta > 0.5 else runs.max(axis=1)
+
+
+#: How a claim reads that uses `extreme_of_runs`, with its inputs and the rungs towards both ends of δ.
+QUANTILE = (
+    "The input `odds` is δ/(1 - δ). A trial is the least or the greatest error of so many runs that its "
+    "median is the (1 - δ)-quantile of one run's error. "
+)
+ODDS = {"odds": lq.inputs.positive(0.25, 4, default=1.0), "delta": lambda odds: odds / (1 + odds)}
+LIKELY: list[float] = [1, 4, 16, 64, 256]
+BOTH_TAILS = [LIKELY, [1 / odds for odds in LIKELY]]

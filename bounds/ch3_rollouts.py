@@ -9,7 +9,7 @@ import sympy
 
 import lqrcheck as lq
 from lqrcheck.algorithms import identify_from_last_samples
-from lqrcheck.linalg import lambda_min
+from lqrcheck.linalg import cholesky, lambda_min, solve
 
 from ._regression import (
     DELTA,
@@ -68,7 +68,8 @@ def _assume_enough(n: int, d: int, N: int, delta: float) -> None:
     latex=r"\|\hat{A} - A\| \leq \frac{16 \sigma_w}{\sqrt{\lambda_{\min}(\sigma_u^2 G_T G_T^\top + "
     r"\sigma_w^2 F_T F_T^\top)}} \sqrt{\frac{(n + 2d) \log(36/\delta)}{N}}, \quad \|\hat{B} - B\| \leq "
     r"\frac{16 \sigma_w}{\sigma_u} \sqrt{\frac{(n + 2d) \log(36/\delta)}{N}}",
-    reading="The text lists the inputs from t = 1, but G_T has T blocks, so u₀ is taken to be random too.",
+    reading="The text lists the inputs from t = 1, but G_T has T blocks, so u₀ is taken to be random too. "
+    "prop-3.1.1/step-inputs checks the other reading.",
     uses=[f"prop-3.1.1/step-{word}" for word in ("covariance", "regression", "dimension")],
     batch=256,
 )
@@ -118,6 +119,53 @@ def step_covariance(A: Any, B: Any, T: int, sigma_w: Any, sigma_u: Any) -> lq.Re
     powers = [np.linalg.matrix_power(A, k) for k in reversed(range(T))]
     F, G = np.hstack(powers), np.hstack([power @ B for power in powers])
     return lq.eq(_state_covariance(A, B, T, sigma_w, sigma_u), sigma_u**2 * G @ G.T + sigma_w**2 * F @ F.T)
+
+
+@lq.whp(
+    ROLLOUTS.extend(
+        "systems with n, d ≤ 2, ‖A‖ ≤ 2 and ‖B‖ from 1 to 1e5, and T ≤ 2",
+        n=(1, 2),
+        d=(1, 2),
+        T=lq.inputs.integer(1, 2, default=1),
+        B=lq.inputs.matrix("n", "d", scale=(1, 1e5)),
+    ),
+    delta="delta",
+    id="prop-3.1.1/step-inputs",
+    source="Tu (2019), Proposition 3.1.1",
+    latex=r"u_0 = 0 \Rightarrow \|\hat{A} - A\| \leq \frac{16 \sigma_w}{\sqrt{\lambda_{\min}(\sigma_u^2 G_T "
+    r"G_T^\top + \sigma_w^2 F_T F_T^\top)}} \sqrt{\frac{(n + 2d) \log(36/\delta)}{N}}",
+    reading="Only the listed inputs u₁, ..., u_T are applied. The error is drawn from its exact law.",
+    erratum=lq.Erratum(
+        "typo",
+        "The inputs are listed from t = 1, but the first block of G_T is the effect of u₀. Without u₀, and "
+        "with T = 1, B = 1000, N = 100, δ = 0.1 and unit noise, the median error is ten times the bound. "
+        "With inputs from t = 0, as (3.1.6) assumes, the proposition holds.",
+        "prop-3.1.1",
+    ),
+    witness={"A": 0.5, "B": 1000, "T": 1, "N": 100, "delta": 0.1, "sigma_w": 1, "sigma_u": 1},
+    effort=0.3,
+    batch=256,
+)
+def step_inputs(
+    A: Any,
+    B: Any,
+    T: int,
+    N: int,
+    delta: float,
+    sigma_w: float,
+    sigma_u: float,
+    trials: int,
+    rng: np.random.Generator,
+) -> lq.Relation:
+    """The bound on ‖Â − A‖ holds with inputs from t = 1 only."""
+    n, d = B.shape
+    _assume_enough(n, d, N, delta)
+    actual = sigma_w**2 * gramian(A, np.eye(n), T) + sigma_u**2 * gramian(A, B @ B.T, T - 1)
+    errors = solve(cholesky(actual).T, np.eye(n, n + d)) @ regression_errors(rng, trials, N, n + d, n)
+    stated = lambda_min(_state_covariance(A, B, T, sigma_w, sigma_u))
+    return lq.le(
+        sigma_w * norms(errors), ERROR(sigma_w=sigma_w, excitation=stated, n=n, d=d, N=N, delta=delta)
+    )
 
 
 def _step(word: str, share: int, **options: Any) -> Any:

@@ -151,7 +151,7 @@ def plug_in_bound(
     id="thm-6.2.1/exact",
     source="Tu (2019), Theorem 6.2.1",
     latex=f"{_PLUG_IN_RISK} = {_PLUG_IN_LIMIT}",
-    uses=[*_PLUG_IN_USES, "lem-6.2.13/a-corrected", "lem-6.2.13/b"],
+    uses=[*_PLUG_IN_USES, "lem-6.2.13/a-corrected", "lem-6.2.13/b-corrected"],
 )
 def plug_in_exact(
     measured: Any, A: Any, B: Any, S: Any, R: Any, K: Any, sigma_w: float,

@@ -1,7 +1,5 @@
 """Lemmas 6.2.13 and 6.2.14: tails and moments of the error of ridge regression."""
 
-import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,7 @@ import sympy
 import lqrcheck as lq
 
 from ._limit_laws import CLOSED_LOOPS, ROLLOUTS, loop_errors, rollout_errors
+from ._regression import BOTH_TAILS, LIKELY, ODDS, QUANTILE, extreme_of_runs
 
 Matrix = np.ndarray
 Generator = np.random.Generator
@@ -21,34 +20,15 @@ MOMENT = lq.Formula(_size ** (-_p / 2))
 
 _CONSTANTS = (
     "The constants may depend on the dimensions, so the error is measured in the Frobenius norm. They are "
-    "also allowed to depend on the noise levels, which the lemma treats as fixed."
-)
-_QUANTILE = (
-    "The input `odds` is δ/(1 - δ). A trial is the least or the greatest error of so many runs that its "
-    "median is the (1 - δ)-quantile of one run's error. "
+    "also allowed to depend on the noise levels, which the lemma does not list; see lem-6.2.13/b."
 )
 _NEAR_ONE = "As δ tends to 1, any fixed sample size meets the threshold C log(1/δ), whatever C is. "
 
 _SIZES = [8, 32, 128, 512, 2048]
-_LIKELY = [1, 4, 16, 64, 256]
-_TAIL_DIRECTIONS: dict[str, Any] = {"size": _SIZES, "odds": [_LIKELY, [1 / odds for odds in _LIKELY]]}
+_TAIL_DIRECTIONS: dict[str, Any] = {"size": _SIZES, "odds": BOTH_TAILS}
 
-_EXTRAS = {
-    "odds": lq.inputs.positive(0.25, 4, default=1.0),
-    "delta": lambda odds: odds / (1 + odds),
-    "p": lq.inputs.scalar(1, 4, default=2.0),
-}
+_EXTRAS = ODDS | {"p": lq.inputs.scalar(1, 4, default=2.0)}
 LOOPS, EPISODES = CLOSED_LOOPS.extend(**_EXTRAS), ROLLOUTS.extend(**_EXTRAS, T=(1, 3))
-
-
-def extreme_of_runs(run: Callable[[int], Matrix], delta: float, trials: int) -> Matrix:
-    """Return draws whose median is the (1 - δ)-quantile of `run`, up to the rounding of a count.
-
-    The least of m runs has the median at which δ^m = ½, and the greatest that at which (1 - δ)^m = ½.
-    """
-    count = round(math.log(0.5) / math.log(max(delta, 1 - delta)))
-    runs = run(trials * count).reshape(trials, count, -1)
-    return runs.min(axis=1) if delta > 0.5 else runs.max(axis=1)
 
 
 def loop_error(
@@ -69,7 +49,7 @@ def loop_tail(
 
 @lq.rate(
     LOOPS.extend("closed loops with n in (4, 5), ‖A + BK‖ ≤ 0.6 and scales near 1", n=(4, 5)),
-    along={"odds": _LIKELY},
+    along={"odds": LIKELY},
     size=16,
     delta=0.5,
     measure=loop_tail,
@@ -77,7 +57,7 @@ def loop_tail(
     id="lem-6.2.13/a",
     source="Tu (2019), Lemma 6.2.13",
     latex=r"\|\hat{L}(T) - L\| \leq C'\sqrt{\log(1/\delta)/T}",
-    reading=_NEAR_ONE + _QUANTILE + _CONSTANTS,
+    reading=_NEAR_ONE + QUANTILE + _CONSTANTS,
     erratum=lq.Erratum(
         "missing hypothesis",
         "As δ tends to 1 the bound shrinks like √(1 - δ), but the error has n² coordinates, so its "
@@ -106,7 +86,7 @@ def loop_error_tail(measured: Matrix, delta: float, size: int) -> lq.Relation:
     id="lem-6.2.13/a-corrected",
     source="Tu (2019), Lemma 6.2.13",
     latex=r"\|\hat{L}(T) - L\| \leq C'\sqrt{\log(2/\delta)/T}",
-    reading=_QUANTILE + _CONSTANTS,
+    reading=QUANTILE + _CONSTANTS,
 )
 def loop_error_tail_corrected(measured: Matrix, delta: float, size: int) -> lq.Relation:
     """A tail bound for ridge regression on a trajectory, with log(2/δ).
@@ -116,21 +96,62 @@ def loop_error_tail_corrected(measured: Matrix, delta: float, size: int) -> lq.R
     return lq.le(measured, TAIL_CORRECTED(delta=delta, size=size))
 
 
+def final_loop_error(
+    L: Matrix, sigma_w: float, regularization: float, T: int, trials: int, rng: Generator
+) -> Any:
+    """Return ‖L̂(T) - L‖_F at one T."""
+    return loop_error(L, sigma_w, regularization, np.array([T]), trials, rng)[:, 0]
+
+
+_LOOP_MOMENT = r"\mathbb{E}\|\hat{L}(T) - L\|^p \leq C'\,T^{-p/2}"
+
+
+@lq.rate(
+    LOOPS.extend(
+        "closed loops with n ≤ 3, ‖A + BK‖ ≤ 0.6, λ near 1 and σ_w² = 1/T",
+        T=lq.inputs.integer(8, 2048, log=True),
+        sigma_w=lambda T: T**-0.5,
+        regularization=lq.inputs.positive(0.5, 2, default=1.0),
+    ),
+    along={"T": _SIZES},
+    measure=final_loop_error,
+    id="lem-6.2.13/b",
+    source="Tu (2019), Lemma 6.2.13",
+    latex=_LOOP_MOMENT,
+    reading="As printed, the constants depend only on L, λ, n and p, so σ_w may shrink as T grows. The error "
+    "is measured in the Frobenius norm.",
+    erratum=lq.Erratum(
+        "typo",
+        "The list of what the constants depend on leaves out σ_w. With L = ½, λ = 1 and σ_w² = 1/T, the "
+        "ridge term stays as large as the data, and the error tends to 3/14 rather than 0. The bound holds "
+        "for each fixed σ_w, which is how the thesis uses it.",
+        "lem-6.2.13/b-corrected",
+    ),
+    witness={"A": [[0.5]], "B": [[1.0]], "K": [[0.0]], "T": 8, "regularization": 1.0, "p": 2.0},
+)
+def loop_error_moment(measured: Matrix, p: float, T: int) -> lq.Relation:
+    """Moments of the error of ridge regression on a stable trajectory.
+
+    For λ > 0, p ≥ 1 and T ≥ C, E‖L̂(T) - L‖^p ≤ C'/T^(p/2), where C and C' depend only on L, λ, n and p.
+    """
+    return lq.le(measured**p, MOMENT(p=p, size=T))
+
+
 @lq.rate(
     LOOPS,
     along={"size": _SIZES},
     measure=loop_error,
-    id="lem-6.2.13/b",
+    id="lem-6.2.13/b-corrected",
     source="Tu (2019), Lemma 6.2.13",
-    latex=r"\mathbb{E}\|\hat{L}(T) - L\|^p \leq C'\,T^{-p/2}",
+    latex=_LOOP_MOMENT,
     reading=_CONSTANTS,
 )
-def loop_error_moment(measured: Matrix, p: float, size: int) -> lq.Relation:
-    """Moments of the error of ridge regression on a stable trajectory.
+def loop_error_moment_corrected(measured: Matrix, p: float, size: int) -> lq.Relation:
+    """Moments of the error of ridge regression, for a fixed noise level.
 
-    For λ > 0, p ≥ 1 and T large enough, E‖L̂(T) - L‖^p ≤ C'/T^(p/2), where C' does not depend on T.
+    For λ > 0, p ≥ 1 and T ≥ C, E‖L̂(T) - L‖^p ≤ C'/T^(p/2), where C and C' may also depend on σ_w.
     """
-    return lq.le(measured**p, MOMENT(p=p, size=size))
+    return loop_error_moment(measured, p, size)
 
 
 def rollout_error(
@@ -172,7 +193,7 @@ def rollout_tail(
 
 @lq.rate(
     EPISODES.extend("rollouts of length T ≤ 3 with n in (4, 5), ‖A‖ ≤ 0.6 and scales near 1", n=(4, 5)),
-    along={"odds": _LIKELY},
+    along={"odds": LIKELY},
     size=12,
     delta=0.5,
     measure=rollout_tail,
@@ -180,7 +201,7 @@ def rollout_tail(
     id="lem-6.2.14/a",
     source="Tu (2019), Lemma 6.2.14",
     latex=r"\|\hat{\Theta}(N) - \Theta\| \leq C'\sqrt{\log(1/\delta)/N}",
-    reading=_NEAR_ONE + _QUANTILE + _CONSTANTS,
+    reading=_NEAR_ONE + QUANTILE + _CONSTANTS,
     uses=["prop-3.1.1"],
     erratum=lq.Erratum(
         "missing hypothesis",
@@ -210,7 +231,7 @@ def rollout_error_tail(measured: Matrix, delta: float, size: int) -> lq.Relation
     id="lem-6.2.14/a-corrected",
     source="Tu (2019), Lemma 6.2.14",
     latex=r"\|\hat{\Theta}(N) - \Theta\| \leq C'\sqrt{\log(2/\delta)/N}",
-    reading=_QUANTILE + _CONSTANTS,
+    reading=QUANTILE + _CONSTANTS,
     uses=["prop-3.1.1"],
 )
 def rollout_error_tail_corrected(measured: Matrix, T: int, delta: float, size: int) -> lq.Relation:

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 import scipy.linalg
 import scipy.stats
+
+import lqrcheck as lq
+from lqrcheck.algorithms import value_matrix
 from lqrcheck.bounds import (
     ch6_clt,
     ch6_clt_rollouts,
@@ -19,10 +22,8 @@ from lqrcheck.bounds import (
 )
 from lqrcheck.bounds._limit_laws import loop_errors, normal_law
 from lqrcheck.bounds._quadrature import gaussian_rule, lstd_moments
+from lqrcheck.bounds._regression import extreme_of_runs
 from lqrcheck.bounds._sandwich import sandwich
-
-import lqrcheck as lq
-from lqrcheck.algorithms import value_matrix
 from lqrcheck.linalg import dlyap, is_ball, midpoint, precision, to_balls
 
 
@@ -121,7 +122,7 @@ def test_doubling_sums_the_covariances(T):
 @pytest.mark.parametrize("delta", [1 / 65, 0.5, 64 / 65])
 def test_the_median_of_an_extreme_is_the_quantile(delta):
     rng = np.random.default_rng(0)
-    median = np.median(ch6_moments_ridge.extreme_of_runs(rng.random, delta, 8000))
+    median = np.median(extreme_of_runs(rng.random, delta, 8000))
     assert (median, 1 - median) == pytest.approx((1 - delta, delta), rel=0.06)
 
 
@@ -129,7 +130,7 @@ def test_a_faster_moment_rate_is_caught():
     def faster(measured, p, size):
         return lq.le(measured**p, size ** (-1.0 * p))
 
-    assert verdict(ch6_moments_ridge.loop_error_moment, function=faster) == "refuted"
+    assert verdict(ch6_moments_ridge.loop_error_moment_corrected, function=faster) == "refuted"
 
 
 def test_the_sgd_covariance_solves_its_lyapunov_equation():
@@ -188,3 +189,10 @@ def test_a_packing_at_a_wider_separation_is_caught():
         return lq.ge(ch6_packing.packing(n, d, delta).links[0].measured, math.sqrt(d) / delta)
 
     assert verdict(ch6_packing.packing, function=wider) == "refuted"
+
+
+def test_the_ridge_bias_persists_when_the_noise_shrinks_with_the_length():
+    errors = ch6_moments_ridge.final_loop_error(
+        np.array([[0.5]]), 0.01, 1.0, 10**4, 64, np.random.default_rng(0)
+    )
+    assert errors.mean() == pytest.approx(3 / 14, rel=0.02)

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sympy
-from lqrcheck.bounds import _regression as laws
-from lqrcheck.bounds import ch3_regression, ch3_rollouts, ch3_trajectory
 from scipy.stats import ks_2samp
 
 import lqrcheck as lq
 from lqrcheck.algorithms import identify, identify_from_last_samples
+from lqrcheck.bounds import _regression as laws
+from lqrcheck.bounds import ch3_regression, ch3_rollouts, ch3_trajectory
 
 TRIALS = 3000
 SYSTEM = {"A": [[0.6, 0.5], [-0.1, 0.4]], "B": [[0.3], [1]], "sigma_w": 1.3, "sigma_u": 0.7}
@@ -94,3 +94,16 @@ def test_an_inconsistent_estimator_misses_the_single_trajectory_rate():
 
     claim = ch3_trajectory.one_trajectory
     assert verdict(replace(claim, measure=ridge, along=claim.along[:1])) == "refuted"
+
+
+def test_a_single_trajectory_bound_that_vanishes_as_delta_nears_one_is_refuted(monkeypatch):
+    delta = sympy.Symbol("delta", positive=True)
+    monkeypatch.setattr(ch3_trajectory, "ERROR", lq.Formula(ch3_trajectory.ERROR.expr * (1 - delta) ** 3))
+    claim = ch3_trajectory.any_confidence
+    assert verdict(replace(claim, along=claim.along[:1])) == "refuted"
+
+
+def test_without_a_first_input_the_median_error_is_ten_times_the_bound():
+    A, B, rng = np.array([[0.5]]), np.array([[1000.0]]), np.random.default_rng(0)
+    [link] = ch3_rollouts.step_inputs(A, B, 1, 100, 0.1, 1, 1, TRIALS, rng).links
+    assert np.median(link.measured) / link.bound == pytest.approx(10, rel=0.1)

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sympy
+
+import lqrcheck as lq
 from lqrcheck.bounds import ch6_evaluation_steps as evaluation
 from lqrcheck.bounds import ch6_minimax as minimax
 from lqrcheck.bounds import ch6_minimax_control as control
 from lqrcheck.bounds import ch6_optimisation_rates as rates
-
-import lqrcheck as lq
 from lqrcheck.linalg import dlyap
 
 n, d, T, N, rho, least = sympy.symbols("n d T N rho least", positive=True)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+import lqrcheck as lq
 from lqrcheck.bounds import ch6_evaluation as evaluation
 from lqrcheck.bounds import ch6_evaluation_steps as evaluation_steps
 from lqrcheck.bounds import ch6_optimisation as optimisation
 from lqrcheck.bounds.ch6_optimisation_steps import cost_gradient
-
-import lqrcheck as lq
 from lqrcheck.linalg import dlyap
 
 NOISE = {"sigma_w": 1.3, "sigma_eta": 0.7}

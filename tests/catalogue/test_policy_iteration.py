@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from lqrcheck.bounds import ch6_metric, ch6_policy_iteration
 
 import lqrcheck as lq
+from lqrcheck.bounds import ch6_metric, ch6_policy_iteration
 
 
 def check(claim, **changes):

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+import lqrcheck as lq
+from lqrcheck.algorithms import Controller, average_cost, identify_from_last_samples
 from lqrcheck.bounds import ch5_robust, ch5_robust_fir, ch5_robust_samples, ch5_sls, ch5_sls_uncertainty
 from lqrcheck.bounds._responses import controller, response
 from lqrcheck.bounds._suboptimality import Optimum
 from lqrcheck.bounds._transfer import Transfer, closed_loop, controller_of
-
-import lqrcheck as lq
-from lqrcheck.algorithms import Controller, average_cost, identify_from_last_samples
 
 A = np.array([[0.6, 0.5], [-0.1, 0.4]])
 B = np.array([[0.3], [1.0]])

@@ -148,7 +148,7 @@ class Family:
             name: _coerce(name, values[name], spec) for name, spec in self.inputs.items() if name in values
         }
         origin = dict.fromkeys(known, "the given value")
-        for name in list(known):
+        for name in sorted(known, key=lambda name: name != "A"):  # A is square, so it is never the one askew
             shape = self.inputs[name].shape or ()
             if len(shape) == 2 and known[name].ndim == 1:  # a flat list is a column, unless it must be a row
                 rows, columns = (known.get(size) if isinstance(size, str) else size for size in shape)

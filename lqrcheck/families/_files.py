@@ -32,7 +32,7 @@ def _npz(path: Path) -> Any:
     with np.load(path, allow_pickle=False) as arrays:
         for name in arrays:
             try:
-                values[name] = arrays[name]
+                values[name] = arrays[name][()]
             except ValueError:  # pickled objects: an error only if a claim wants this key
                 values[name] = None
     return values
@@ -46,11 +46,12 @@ def _mat(path: Path) -> Any:
         saved = {name: value for name, value in io.loadmat(path).items() if not name.startswith("__")}
     except NotImplementedError:
         raise InputError(f"{path} is a v7.3 MAT-file: save it again with save(FILE, '-v7').") from None
-    [first, *others] = list(saved.values()) or [None]
-    if isinstance(first, io.matlab.MatlabOpaque) and not others:
-        raise InputError(f"{path} holds a MATLAB object: use [A, B] = ssdata(sys), and save A and B.")
-    if isinstance(first, np.ndarray) and first.dtype.names and first.size == 1 and not others:
-        saved = {name: first[name].item() for name in first.dtype.names}
+    if not saved.keys() & {"A", "a"}:  # then look inside the structs
+        if any(isinstance(value, io.matlab.MatlabOpaque) for value in saved.values()):
+            raise InputError(f"{path} holds a MATLAB object: use [A, B] = ssdata(sys), and save A and B.")
+        structs = [saved.pop(name) for name, value in list(saved.items()) if value.dtype.names]
+        fields = [(name, s[name].item()) for s in structs if s.size == 1 for name in s.dtype.names]
+        saved = _pairs([*saved.items(), *fields])
     dense = {name: value.toarray() if sparse.issparse(value) else value for name, value in saved.items()}
     # MATLAB stores a number as a 1 × 1 matrix.
     return {name: value.flat[0] if np.shape(value) == (1, 1) else value for name, value in dense.items()}
@@ -100,7 +101,7 @@ def load_system(source: Any = None, /, **more: Any) -> dict[str, Any]:
             f"A {type(source).__name__} is not a system: give a state-space model, a dict or a file."
         )
     for name in values.keys() & {"dt", "Ts", "ts"}:
-        if np.array_equal(np.ravel(values[name]), [0]):
+        if np.array_equal(np.array(values[name], dtype=object).ravel(), [0]):
             raise InputError(
                 f"A and B are a continuous-time model ({name} = 0): discretise it first, with c2d."
             )

@@ -111,6 +111,10 @@ def fit(given: Mapping[str, Any], family: Family) -> Values:
         for name, spec in family.inputs.items()
         if name in _PLANT and spec.shape is None
     }
-    values = family.extend(**shaped).accept(values)
+    try:
+        values = family.extend(**shaped).accept(values)
+    except InputError as error:  # name the matrix as the user did
+        name, _, fault = str(error).partition(" ")
+        raise InputError(f"{keys.get(name, name)} {fault}") from None
     _check_plant(values, keys, given)
     return {name: value for name, value in values.items() if name in family.inputs}

@@ -43,7 +43,7 @@ def read(path: Path) -> dict[str, Entry]:
             f"{path} is not an lqrcheck baseline ({error!r}). Restore it, or delete it."
         ) from None
     if version != FORMAT:
-        raise InputError(f"{path} has baseline format {version}; this lqrcheck reads format {FORMAT}.")
+        raise InputError(f"{path} has baseline format {version!r}; this lqrcheck reads format {FORMAT}.")
     return dict(entries)
 
 

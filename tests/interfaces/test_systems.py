@@ -72,6 +72,8 @@ ORDINARY = {
     "npz": as_npz(CLEAN | {"log": np.array([{"a": 1}], dtype=object)}),
     "mat": as_mat(CLEAN | {"A": scipy.sparse.csc_matrix(CLEAN["A"]), "sigma_w": 1, "title": "cart"}),
     "mat struct": as_mat({"plant": CLEAN}),
+    "mat struct beside costs": as_mat({"plant": without("S"), "Q": CLEAN["S"]}),
+    "ragged extra key": as_json(CLEAN | {"ts": [[0], [0, 1]]}),
 }
 
 
@@ -87,6 +89,7 @@ def test_an_ordinary_file_gives_the_clean_result(evaluate, tmp_path, write):
 V73 = b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(400)
 WRONG = {
     "B is 1 × 2": as_json(CLEAN | {"B": [[0, 1]]}),
+    "Q is 1 × 1": as_json(without("S") | {"Q": 1}),
     "A is 2 × 3": as_json(CLEAN | {"A": [[1, 1, 0], [0, 1, 0]]}),
     "A has rows of different lengths": as_json(CLEAN | {"A": [[1, 1], [0]]}),
     "A has NaN": as_json(CLEAN | {"A": [[1, np.nan], [0, 1]]}),
@@ -154,6 +157,11 @@ def test_matlab_classes_and_one_by_one_numbers_reach_catalogue_claims(cli, tmp_p
     assert result["bound"] == pytest.approx(clean.bound)
 
 
+def test_a_number_in_an_npz_file_is_a_number(tmp_path):
+    file = as_npz(CLEAN | {"size": 300})(tmp_path)
+    assert lq.evaluate("thm-6.2.1", tmp_path / file, trials=2).size == 300
+
+
 def large(n):
     A, B = np.eye(n) / 2, np.eye(n, 1)
     return {"A": A, "B": B, "S": np.eye(n), "R": 1, "A_hat": A, "B_hat": B}
@@ -166,6 +174,7 @@ def large(n):
         ("thm-6.2.2", large(100), "^LSTD takes up to 50 states"),
         ("thm-6.2.2/exact", large(100), "^LSTD takes up to 50 states"),
         ("thm-5.1.1", CLEAN, "^A_hat, B_hat are missing"),
+        ("thm-6.2.1", CLEAN | {"B": [[0, 1]]}, "^B is 1 × 2"),
         ("thm-6.2.3", CLEAN, "give n, T, rho"),
         ("thm-6.2.1", without("K") | {"S": np.diag([0, 1])}, "'S is positive definite' fails"),
         ("thm-6.2.5/step-growth", CLEAN | {"T": 3}, "^A cannot be given"),

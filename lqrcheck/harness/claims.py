@@ -27,7 +27,7 @@ class Erratum(NamedTuple):
 
 
 class Options(TypedDict, total=False):
-    """What every decorator accepts. docs/reference.md describes each."""
+    """What every decorator accepts. docs/claims.md describes each."""
 
     id: str
     source: str
@@ -255,6 +255,8 @@ def rate(
             raise InputError(
                 f"The ladder for {name} needs five or more positive rungs, each 1.2× or more apart."
             )
+    if stray := set(logs or ()) - set(along):
+        raise InputError(f"`logs` names {', '.join(sorted(stray))}, which is not a direction in `along`.")
     if not directions:
         raise InputError("A rate needs at least one direction in `along`.")
     sizes = [size] if size else [min(ladder) for name, ladder in directions if name == "size"][:1]

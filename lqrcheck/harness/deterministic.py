@@ -129,6 +129,8 @@ def _without_violation(claim: Claim, settings: Settings, tallies: list[Tally]) -
         reason = "unconfirmed" if status == "unsafe" else "numerical"
         remedy = "Replace this call, using NumPy or lqrcheck.linalg: " * (reason == "unconfirmed")
         message = f"Balls could not check a float64 ratio of {found.ratio:.6g}. {remedy}{problem}"
+        if reason == "numerical" and 0 in found.sides:
+            message = message.rstrip(".") + ". Zero has no scale: write x = y or x ≤ y in place of x - y."
         shown = _shown(found) | {"witness": witnesses.as_system(claim, found.values)}
         return reason, shown | {"message": message, "tightness": found.ratio}
     statuses, sampled, rechecked = (_total(tallies, name) for name in ("statuses", "sampled", "rechecked"))

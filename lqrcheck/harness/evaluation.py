@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError, LqrcheckError, NoSolutionError, NumericalError
 from ..families._family import Values
-from ..linalg import is_ball, precision
+from ..linalg import is_ball, midpoint, precision, to_balls
 from .claims import Claim, Function
 from .relations import Link, links_of, number
 from .trace import ACTIVE, Excluded, Hypothesis, Trace
@@ -148,6 +148,28 @@ def in_floats(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
 
 def in_balls(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
     """Evaluate rigorously on a stored instance, rebuilding its derived inputs and raising the precision."""
+    outcome = _enclosed(claim, values, enforce)
+    if outcome.violated and _may_be_rounding(claim, values, outcome, enforce):
+        return Outcome("numerical", outcome.trace, "The rounding of its constants may be the whole gap.")
+    return outcome
+
+
+def _may_be_rounding(claim: Claim, values: Values, outcome: Outcome, enforce: bool) -> bool:
+    """Whether a violation that is faint, or has a zero side and so no scale, may come from rounded data."""
+    assert outcome.link
+    if outcome.ratio > 1 + _FLOAT_TIE and all(np.any(midpoint(side)) for side in outcome.link[1:3]):
+        return False
+    if not outcome.certified:
+        return True
+    # As an operand of a ball, a float such as 0.1 stands for any number within a few ulps.
+    plain = {name for name, spec in claim.family.inputs.items() if spec.constant and not spec.requirement}
+    rounded = [name for name in plain & values.keys() if np.asarray(values[name]).dtype == float]
+    with precision(_PRECISIONS[0]):
+        blurred = {name: to_balls(np.zeros_like(values[name])) + values[name] for name in rounded}
+    return bool(blurred) and not _enclosed(claim, values | blurred, enforce).violated
+
+
+def _enclosed(claim: Claim, values: Values, enforce: bool) -> Outcome:
     for bits in (claim.precision, 4 * claim.precision) if claim.precision else _PRECISIONS:
         with precision(bits), np.errstate(all="ignore"):
             outcome = _run(claim, values, enforce, balls=True)

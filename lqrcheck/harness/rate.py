@@ -11,6 +11,7 @@ from . import intervals
 from .budgets import FALSE_SUPPORT, Settings, generator
 from .cases import Case, admit, choose, meets, shortfall, shown
 from .claims import Claim
+from .evaluation import ClaimError, where
 from .results import Result, conclude
 from .sampling import looks, sample_until
 from .tasks import Plan, Task
@@ -61,7 +62,12 @@ def _columns(ladder: Ladder, side: str) -> list[np.ndarray]:
 
 def implied_constants(claim: Claim, ladder: Ladder, alpha: float) -> np.ndarray:
     """For each rung, the least constant that would make the bound hold, and limits on it."""
-    lower = ladder.cases[0].samples.sign == "≥"
+    sign = ladder.cases[0].samples.sign
+    if sign == "=":
+        raise ClaimError(f"The rate at {where(claim)} has one side: state lq.le and lq.ge as two claims.")
+    lower = sign == "≥"
+    if not lower and (_columns(ladder, "bound")[-1] < 0).any():
+        raise ClaimError(f"The rate at {where(claim)} has a negative bound along {ladder.name}.")
     delta = claim.delta if isinstance(claim.delta, float) else None
     ratios = [m / b for m, b in zip(_columns(ladder, "measured"), _columns(ladder, "bound"), strict=True)]
     table = np.array(

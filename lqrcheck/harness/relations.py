@@ -93,8 +93,21 @@ class Relation:
         raise InputError("A relation has no truth value. Return a list of relations instead of using `and`.")
 
 
+def _side(side: Any) -> Any:
+    if type(side) is complex:  # Python's `x ** 0.5` for a negative x, where NumPy's is NaN
+        return math.nan
+    return np.asarray(side) if isinstance(side, list | tuple) else side
+
+
 def _chain(sign: str, sides: tuple[Any, ...]) -> Relation:
-    sides = tuple(np.asarray(side) if isinstance(side, list | tuple) else side for side in sides)
+    sides = tuple(map(_side, sides))
+    for x, y in pairwise(sides):
+        arrays = isinstance(x, np.ndarray) and isinstance(y, np.ndarray)
+        if arrays and np.broadcast(x, y).size > max(x.size, y.size):
+            raise TypeError(
+                f"Sides of shapes {x.shape} and {y.shape} would compare each entry with every other. "
+                "Give them one shape."
+            )
     if len(sides) == 2:
         return Relation([Link(sign, *sides)])
     pairs = enumerate(pairwise(sides), 1)

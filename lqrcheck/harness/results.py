@@ -19,7 +19,7 @@ SCHEMA = 1
 
 @dataclass
 class Result:
-    """A verdict with its evidence, as plain data. docs/reference.md describes each field."""
+    """A verdict with its evidence, as plain data. docs/commands.md describes each field."""
 
     id: str
     kind: str

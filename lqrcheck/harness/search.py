@@ -178,6 +178,9 @@ class _Search:
             tally.rechecked[outcome.status] += 1
             if outcome.status == "undefined":
                 tally.undefined = (seen.problem, stored)
+        elif suspect == "undefined" and self.unsafe:
+            # With no balls to ask, a NaN is the claim's own fault. A solver that gives up is not.
+            tally.rechecked["undefined" if seen.trace.links else "unsafe"] += 1
         failure = self.unsafe or (outcome if outcome and outcome.status == "numerical" else None)
         if suspect == "clear" and failure and (not tally.doubt or seen.ratio > tally.doubt[2].ratio):
             tally.doubt = (failure.status, failure.problem, finding(seen, stored, point.genes))

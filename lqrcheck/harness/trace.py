@@ -40,9 +40,9 @@ ACTIVE: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
 def _judge(name: str, condition: Any) -> Hypothesis:
     if not isinstance(condition, Relation):
-        if np.asarray(condition).dtype != bool:
-            raise InputError(f"The hypothesis {name!r} must be a comparison or a relation, not a number.")
-        return Hypothesis(name, bool(condition.all() if isinstance(condition, np.ndarray) else condition))
+        if (met := np.asarray(condition)).dtype != bool:
+            raise InputError(f"The hypothesis {name!r} must be a comparison or one relation.")
+        return Hypothesis(name, bool(met.all()))
     ratios = [link.ratio() for link in condition.links]
     holds = all(
         np.all(link.measured < link.bound) if link.sign == "<" else ratio <= 1

@@ -115,7 +115,10 @@ def _one_by_one(claim: Claim, arguments: Values, rows: list[list[dict[str, Any]]
             if row is rows[-1] and not kept:
                 raise
     first = kept[0][0]
-    if any(link.sign == "⪯" or np.ndim(link.measured) or np.ndim(link.bound) for link in first):
+    varied = len({tuple(link.sign for link in links) for row in kept for links in row}) > 1
+    if varied and claim.kind != "whp":
+        raise ClaimError(f"The {claim.kind} at {where(claim)} must return the same relation in every trial.")
+    if varied or any(link.sign == "⪯" or np.ndim(link.measured) or np.ndim(link.bound) for link in first):
         return joined([joined([_samples(claim, links, (), rows[0][0]) for links in row], 1) for row in kept])
     sides = np.array([[[link[1:3] for link in links] for links in row] for row in kept], dtype=float)
     links = [Link(link.sign, sides[:, :, i, 0], sides[:, :, i, 1]) for i, link in enumerate(first)]

@@ -23,10 +23,18 @@ _GRID = [sympy.Rational(x) for x in ("1", "2", "1/2", "9", "1/9", "999", "1/999"
 _POINTS = 300
 
 
+def _meant(number: sympy.Float) -> sympy.Rational:
+    """The short decimal or the simple fraction, such as 1 / 3, of which `number` is the rounding."""
+    value = float(number)
+    for guess in (sympy.Rational(f"{value:.10g}"), sympy.Rational(value).limit_denominator(10**4)):
+        if math.isclose(guess, value, rel_tol=1e-15):
+            return guess
+    raise InputError(f"{value} is a rounded number. Write it exactly, with sympy.sqrt or sympy.Rational.")
+
+
 def _exact(x: Any) -> Any:
-    """Read any float that the author typed as the decimal that it shows."""
     x = sympy.sympify(x, strict=True)
-    return x.xreplace({number: sympy.Rational(str(number)) for number in x.atoms(sympy.Float)})
+    return x.xreplace({number: _meant(number) for number in x.atoms(sympy.Float)})
 
 
 def _interval(ends: tuple[Any, Any], earlier: dict[str, Any]) -> list[Any]:
@@ -97,11 +105,15 @@ def point_at(claim: Claim, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: sympy.Rational(repr(float(values[name]))) for name in claim.domain}
 
 
+def _ranges(claim: Claim, point: dict[str, Any]) -> dict[str, bool]:
+    ranges = {name: _interval(ends, point) for name, ends in claim.domain.items()}
+    return {f"{name} in range": bool(low < point[name] < high) for name, (low, high) in ranges.items()}
+
+
 def link_at(claim: Claim, values: Mapping[str, Any]) -> tuple[Link, bool, dict[str, bool]]:
     """At one point: a broken link or else the first, whether it refutes, and which ranges hold."""
     point = point_at(claim, values)
-    ranges = {name: _interval(ends, point) for name, ends in claim.domain.items()}
-    holds = {f"{name} in range": bool(low < point[name] < high) for name, (low, high) in ranges.items()}
+    holds = _ranges(claim, point)
     link = max(links_at(claim, point), key=_broken)
     return link, _broken(link) and all(holds.values()), holds
 
@@ -117,6 +129,8 @@ def _settle(claim: Claim, seed: int) -> Result:
         at = link._replace(measured=link.measured.subs(there), bound=link.bound.subs(there))
         if at.measured.is_real and at.bound.is_real and _broken(at):
             values = coordinates(claim, point)
+            if not all(_ranges(claim, values).values()):
+                continue  # an interval whose ends depend on other arguments is empty here
             witness = {name: float(value) for name, value in values.items()}
             sides = {"measured": float(at.measured), "bound": float(at.bound), "link": link.label}
             message = "It fails at " + ", ".join(f"{name} = {value}" for name, value in values.items()) + "."

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from ..errors import InputError
+from ..errors import InputError, LqrcheckError
 from . import options
 
 
@@ -85,6 +85,11 @@ def check(
     except KeyboardInterrupt:
         print(f"Interrupted: {len(finished)} of {len(claims)} claims had finished.", file=sys.stderr)
         status = 130
+    except (LqrcheckError, OSError) as error:
+        if not finished:
+            raise
+        print(f"lqrcheck: {error}", file=sys.stderr)
+        status = 2
     results = [finished[index] for index in sorted(finished)]
     if json:
         compared = {"baseline": [change._asdict() for change in changes]} if baseline else {}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError, LqrcheckError
+from ..errors import InputError
 from .catalogue import catalogue
 from .claims import Claim
 from .derivations import dependants
@@ -75,7 +75,7 @@ def differences(claim: Claim, entry: Entry) -> list[str]:
     for number, instance in enumerate(entry["instances"], 1):
         try:
             sides = fingerprint(claim, instance["values"])
-        except (LqrcheckError, ArithmeticError, ValueError) as error:
+        except Exception as error:  # the claim's own code runs here, and must not stop the comparison
             found.append(f"instance {number} can no longer be evaluated: {error}")
             continue
         for name, stored in instance["sides"].items():
@@ -141,10 +141,14 @@ def update(
     entries: dict[str, Entry], claims: Sequence[Claim], results: Sequence[Result], targets: Sequence[str]
 ) -> Plan[dict[str, Entry]]:
     """The baseline that accepts this run. Claims outside `targets` stay as they are."""
-    recorded = yield [Task(_instances, claim, (entries.get(claim.id),)) for claim in claims]
+    # A claim that cannot run has no numbers to accept, and keeps the entry that it has.
+    sound = [
+        (claim, result) for claim, result in zip(claims, results, strict=True) if result.reason != "error"
+    ]
+    recorded = yield [Task(_instances, claim, (entries.get(claim.id),)) for claim, _ in sound]
     gone = _removed(entries, claims, targets)
     updated = {id: entry for id, entry in entries.items() if id not in gone}
-    for claim, result, instances in zip(claims, results, recorded, strict=True):
+    for (claim, result), instances in zip(sound, recorded, strict=True):
         before = entries.get(claim.id, {}).get("verdict", claim.expected)
         verdict = before if result.reason == "underpowered" else result.verdict
         updated[claim.id] = {"verdict": verdict, "file": _file(claim), "instances": instances}

@@ -5,12 +5,16 @@ import importlib
 import pkgutil
 import re
 import runpy
+import site
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
+from itertools import permutations
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ..errors import InputError
@@ -21,6 +25,20 @@ from .claims import Claim
 def packages() -> list[str]:
     """The packages that register under the entry point `lqrcheck.catalogues`, imported."""
     return [point.load().__name__ for point in entry_points(group="lqrcheck.catalogues")]
+
+
+def own_sources() -> list[bytes]:
+    """The source of each loaded module that is the user's own. A pickle holds only such a function's name."""
+    folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    files = {
+        str(vars(module).get("__file__"))
+        for name, module in list(sys.modules.items())
+        if isinstance(module, ModuleType) and name.partition(".")[0] != "lqrcheck"
+    }
+    own = [
+        Path(file) for file in sorted(files) if file.endswith(".py") and not file.startswith(tuple(folders))
+    ]
+    return [path.read_bytes() for path in own if path.is_file()]
 
 
 def claims_in(namespace: Iterable[Any]) -> list[Claim]:
@@ -90,6 +108,19 @@ def load_file(path: Path) -> dict[str, Claim]:
     return _by_id(claims)
 
 
+def _require_own_modules(files: list[Path]) -> None:
+    """Python imports a name once, so a file could otherwise run on a module from beside another."""
+    for folder, other in permutations(dict.fromkeys(file.parent for file in files), 2):
+        for name, module in list(sys.modules.items()):
+            ours, theirs = folder / f"{name}.py", other / f"{name}.py"
+            if (
+                isinstance(module, ModuleType)
+                and vars(module).get("__file__") == str(ours)
+                and theirs.is_file()
+            ):
+                raise InputError(f"{ours} would stand in for {theirs}. Check the two folders one at a time.")
+
+
 def _matching(target: str, table: dict[str, Claim]) -> list[Claim]:
     if found := [claim for id, claim in table.items() if id == target or id.startswith(target + "/")]:
         return found
@@ -101,7 +132,7 @@ def _matching(target: str, table: dict[str, Claim]) -> list[Claim]:
 def select(targets: Iterable[str | Path | Claim] = ()) -> list[Claim]:
     """The claims that ids, statements, `FILE.py` or `FILE.py::name` stand for. None means the catalogue."""
     chosen: list[Claim] = []
-    load = cache(load_file)
+    loaded: dict[Path, dict[str, Claim]] = {}
     for target in targets:
         if isinstance(target, Claim):
             chosen.append(target)
@@ -110,8 +141,10 @@ def select(targets: Iterable[str | Path | Claim] = ()) -> list[Claim]:
         if not file.endswith(".py"):
             chosen += _matching(file, catalogue())
         else:
-            table = load(Path(file).resolve())
+            path = Path(file).resolve()
+            table = loaded[path] = loaded.get(path) or load_file(path)
             chosen += _matching(name, table) if name else table.values()
+    _require_own_modules(list(loaded))
     return list(dict.fromkeys(chosen)) or list(catalogue().values())
 
 

@@ -90,7 +90,12 @@ def fingerprint(claim: Claim, values: Values) -> dict[str, Side]:
         for seed in range(3 if "rng" in claim.takes else 1):
             rehearse(claim, whole, claim.sizes[:2], trace := Trace(enforce=False), seed)
             readings.append(_read(trace, measured=not claim.random and not claim.measure, floats=_FLOATS))
-    return {name: side for name, side in readings[0].items() if all(r.get(name) == side for r in readings)}
+    sides = {name: side for name, side in readings[0].items() if all(r.get(name) == side for r in readings)}
+    # A larger value of any of these loosens the claim as surely as a larger bound does.
+    terms = {f"log power of {name}": power for name, power in claim.logs.items()}
+    terms |= {"δ": claim.delta} if isinstance(claim.delta, float) else {}
+    terms |= {"margin": claim.margin} if claim.kind == "limit" else {}
+    return sides | {name: Side(float(value), _BALLS * abs(value)) for name, value in terms.items()}
 
 
 class _Ordinary(RandomSource):

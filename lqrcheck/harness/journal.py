@@ -4,22 +4,20 @@ import hashlib
 import io
 import pickle
 import sys
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .catalogue import packages
+from .catalogue import own_sources, packages
 from .files import require_writable, write_atomically
 from .results import versions
 
 
-@cache
-def library_digest() -> str:
-    """Changes with the source of lqrcheck or a catalogue, or with the version of a library under them."""
+def _code_digest() -> str:
+    """Changes with the source of lqrcheck, a catalogue or the user's modules, or with a library's version."""
     folders = [Path(__file__).parents[1], *(Path(sys.modules[name].__path__[0]) for name in packages())]
     sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
-    return hashlib.sha256(b"\0".join([*sources, str(versions()).encode()])).hexdigest()
+    return hashlib.sha256(b"\0".join([*sources, *own_sources(), str(versions()).encode()])).hexdigest()
 
 
 class Journal:
@@ -34,10 +32,10 @@ class Journal:
         except OSError as error:
             raise InputError(f"Cannot keep finished work in {folder}: {error.strerror}.") from None
         require_writable(folder / "task")
-        self.folder = folder
+        self.folder, self.code = folder, _code_digest()
 
     def _path(self, key: str) -> Path:
-        return self.folder / (hashlib.sha256((library_digest() + key).encode()).hexdigest()[:40] + ".task")
+        return self.folder / (hashlib.sha256((self.code + key).encode()).hexdigest()[:40] + ".task")
 
     def get(self, key: str) -> tuple[Any] | None:
         try:

@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import LqrcheckError
 from ..families._family import Values
 from .budgets import Settings
+from .catalogue import own_sources
 from .claims import Claim
 from .files import write_atomically
 from .results import Result, plain
@@ -40,7 +41,8 @@ def _maker(claim: Claim) -> str | None:
         return None
     import cloudpickle
 
-    return hashlib.sha256(cloudpickle.dumps([spec.make for spec in claim.family.inputs.values()])).hexdigest()
+    makers = [spec.make for spec in claim.family.inputs.values()]
+    return hashlib.sha256(cloudpickle.dumps((makers, own_sources()))).hexdigest()
 
 
 def stored(claim: Claim, settings: Settings) -> list[Values]:

@@ -11,7 +11,7 @@ import numpy as np
 from lqrcheck.errors import InputError
 from lqrcheck.linalg import dlyap, inv, skron, solve, svec
 
-_MAX_LSTD_STATES = 50
+_MAX_STATES, _MAX_LSTD_STATES = 128, 50
 
 
 def require_lstd_size(L: np.ndarray) -> None:
@@ -22,6 +22,10 @@ def require_lstd_size(L: np.ndarray) -> None:
 
 def lyapunov_inverse(L: np.ndarray) -> np.ndarray:
     """Return 𝒯 = (I - Lᵀ⊗ₛLᵀ)⁻¹, which takes svec M to svec dlyap(L, M)."""
+    if len(L) > _MAX_STATES:
+        raise InputError(
+            f"A limit covariance takes up to {_MAX_STATES} states, not {len(L)}: reduce the model."
+        )
     step = skron(L.T, L.T)
     return inv(np.eye(len(step)) - step)
 

@@ -7,7 +7,14 @@ import sympy
 from numpy import ndarray
 
 import lqrcheck as lq
-from lqrcheck.algorithms import Controller, average_cost, robust_gamma, robust_iir, robust_objective
+from lqrcheck.algorithms import (
+    Controller,
+    average_cost,
+    require_synthesis_size,
+    robust_gamma,
+    robust_iir,
+    robust_objective,
+)
 from lqrcheck.errors import NoSolutionError, NumericalError
 
 from ._suboptimality import Optimum
@@ -91,6 +98,7 @@ def robust_suboptimality(
     Let K be the optimal gain, and ζ = (ε_A + ε_B‖K‖)‖(zI − A − BK)⁻¹‖_H∞ ≤ 1/5. If the errors of (Â, B̂)
     are within ε_A and ε_B, the controller from (5.2.18) with α = ½ has √J ≤ (1 + 5ζ)√J⋆ on (A, B).
     """
+    require_synthesis_size(*B.shape)
     best = Optimum(A, B, S, R)
     bound = BOUND(zeta=_theorem_zeta(best, A_hat - A, B_hat - B, eps_A, eps_B))
     solved, lemma = _points(best.K, A_hat, B_hat, S, R, eps_A, eps_B)

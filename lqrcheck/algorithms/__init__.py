@@ -26,7 +26,7 @@ from ._plug_in import nominal_policy, plug_in_value
 from ._robust_fir import RobustFIR, robust_fir
 from ._robust_iir import RobustIIR, robust_iir
 from ._robust_lyapunov import RobustGain, robust_common_lyapunov
-from ._robust_problem import robust_gamma, robust_objective
+from ._robust_problem import require_synthesis_size, robust_gamma, robust_objective
 from ._simulation import Trajectories, simulate
 from ._temporal_difference import QStatistics, lspi, lstd, lstdq, lstdq_statistics
 
@@ -62,6 +62,7 @@ __all__ = [
     "projected_sgd",
     "q_matrix",
     "reinforce",
+    "require_synthesis_size",
     "robust_common_lyapunov",
     "robust_fir",
     "robust_gamma",

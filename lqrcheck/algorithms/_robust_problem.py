@@ -29,11 +29,16 @@ class Problem:
     eps: NDArray
 
 
+def require_synthesis_size(n: int, d: int) -> None:
+    """Refuse a system with n states and d inputs if it is too large for a semidefinite program."""
+    if n + d > MAX_SYNTHESIS_DIMENSION:
+        raise InputError(f"robust synthesis takes n + d ≤ {MAX_SYNTHESIS_DIMENSION}, not {n + d}")
+
+
 def problem(A_hat: Any, B_hat: Any, S: Any, R: Any, eps_A: float, eps_B: float) -> Problem:
     """Check the arguments that every synthesis shares."""
     A, B, S, R = check.float_system(A_hat=A_hat, B_hat=B_hat, S=S, R=R)
-    if sum(B.shape) > MAX_SYNTHESIS_DIMENSION:
-        raise InputError(f"robust synthesis takes n + d ≤ {MAX_SYNTHESIS_DIMENSION}, not {sum(B.shape)}")
+    require_synthesis_size(*B.shape)
     if np.linalg.eigvalsh(R)[0] <= 0 or not S.any():
         raise InputError("robust synthesis needs R to be positive definite, and S not to be zero")
     eps_A, eps_B = check.scale("eps_A", eps_A, zero=True), check.scale("eps_B", eps_B, zero=True)

@@ -170,7 +170,8 @@ def large(n):
 @pytest.mark.parametrize(
     ("target", "system", "cause"),
     [
-        ("thm-5.2.8", large(30), "^robust synthesis takes n . d ≤ 24"),
+        ("thm-5.2.8", large(100), "^robust synthesis takes n . d ≤ 24"),
+        ("thm-6.2.1", large(129), "^A limit covariance takes up to 128 states"),
         ("thm-6.2.2", large(100), "^LSTD takes up to 50 states"),
         ("thm-6.2.2/exact", large(100), "^LSTD takes up to 50 states"),
         ("thm-5.1.1", CLEAN, "^A_hat, B_hat are missing"),

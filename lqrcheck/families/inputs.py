@@ -1,6 +1,7 @@
 """Ready-made inputs for families. A size is an integer, or the name of an integer input."""
 
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,8 @@ def positive(low: float = 1e-6, high: float = 1e6, *, default: Any = None) -> In
 
 def one_of(options: Sequence[float]) -> Input:
     """One of a few numbers."""
+    if not (len(options) and all(isinstance(option, Real) for option in options)):
+        raise InputError(f"one_of takes one or more numbers, not {list(options)}.")
     whole = all(isinstance(option, int) for option in options)
     return Input(
         lambda draw: draw.choice("value", options),

@@ -117,7 +117,8 @@ def decide(claim: Claim, settings: Settings) -> Plan[Result]:
         worst = max(witness, violations[-1], key=lambda found: found.ratio)
         evidence |= _shown(witness) | {"witness": witnesses.as_system(claim, witness.values)}
         evidence |= {"tightness": worst.ratio, "worst": witnesses.as_system(claim, worst.values)}
-        message = f"The witness has ratio {witness.ratio:.6g}; the worst found has {worst.ratio:.6g}."
+        style = ".6g" if witness.ratio > 1.0001 else ".14g"
+        message = f"The witness has ratio {witness.ratio:{style}}; the worst found has {worst.ratio:{style}}."
         return conclude(claim, "refuted", message=message, **evidence)
     verdict, extra = _without_violation(claim, settings, tallies)
     return conclude(claim, verdict, **evidence | extra)

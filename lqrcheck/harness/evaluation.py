@@ -23,6 +23,8 @@ TIE = 2.0**-40
 #: The same for sides that never became balls, which linalg computes to 1e-6.
 _FLOAT_TIE = 1e-5
 _LARGE = 16
+#: Float arithmetic on an integer up to this stays within the tie.
+_COUNT = 100
 _PRECISIONS = (256, 1024)
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
@@ -149,24 +151,31 @@ def in_floats(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
 def in_balls(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
     """Evaluate rigorously on a stored instance, rebuilding its derived inputs and raising the precision."""
     outcome = _enclosed(claim, values, enforce)
-    if outcome.violated and _may_be_rounding(claim, values, outcome, enforce):
-        return Outcome("numerical", outcome.trace, "The rounding of its constants may be the whole gap.")
+    if not (outcome.violated and outcome.link):
+        return outcome
+    # A violation that is small, or has a zero side and so no scale, may come from rounded data.
+    faint = outcome.ratio <= 1 + _FLOAT_TIE or not all(np.any(midpoint(side)) for side in outcome.link[1:3])
+    if not (blurred := _blurred(claim, values, constants=faint)):
+        doubtful = faint and not outcome.certified
+    elif (again := _enclosed(claim, values | blurred, enforce)).link and not again.violated:
+        return again
+    else:
+        doubtful = faint and not (again.violated and again.certified)
+    if doubtful:
+        return Outcome("numerical", outcome.trace, "Round-off in its constants may be the whole gap.")
     return outcome
 
 
-def _may_be_rounding(claim: Claim, values: Values, outcome: Outcome, enforce: bool) -> bool:
-    """Whether a violation that is faint, or has a zero side and so no scale, may come from rounded data."""
-    assert outcome.link
-    if outcome.ratio > 1 + _FLOAT_TIE and all(np.any(midpoint(side)) for side in outcome.link[1:3]):
-        return False
-    if not outcome.certified:
-        return True
-    # As an operand of a ball, a float such as 0.1 stands for any number within a few ulps.
-    plain = {name for name, spec in claim.family.inputs.items() if spec.constant and not spec.requirement}
-    rounded = [name for name in plain & values.keys() if np.asarray(values[name]).dtype == float]
-    with precision(_PRECISIONS[0]):
-        blurred = {name: to_balls(np.zeros_like(values[name])) + values[name] for name in rounded}
-    return bool(blurred) and not _enclosed(claim, values | blurred, enforce).violated
+def _blurred(claim: Claim, values: Values, *, constants: bool) -> Values:
+    """As balls, the inputs that hide round-off: a large k in (1 + 1/k)**k, or a fixed value such as 0.1."""
+    blurred = {}
+    for name, value in values.items():
+        spec = claim.family.inputs[name]
+        typed = constants and spec.constant and not spec.requirement and np.asarray(value).dtype == float
+        if typed or (isinstance(value, int) and abs(value) > _COUNT):
+            with precision(_PRECISIONS[0]):  # as an operand of a ball, a long float gets a few ulps
+                blurred[name] = to_balls(np.zeros(np.shape(value))) + value
+    return blurred
 
 
 def _enclosed(claim: Claim, values: Values, enforce: bool) -> Outcome:

@@ -8,9 +8,10 @@ import numpy as np
 
 from .cases import Case
 from .claims import Claim
+from .evaluation import ClaimError, where
 from .tasks import Plan, Task
 from .trace import Trace
-from .trials import compare, joined, run_trials
+from .trials import Samples, compare, joined, rehearse, run_trials
 
 _TASKS_PER_LOOK = 8
 _TRIALS_PER_TASK = 256
@@ -36,8 +37,24 @@ def sample(claim: Claim, cases: Sequence[Case], total: int, seed: int, purpose: 
     for case in cases:
         if parts := [block for block, owner in zip(blocks, owners, strict=True) if owner is case]:
             if claim.measure:
-                parts = [compare(claim, case.values, case.sizes, np.concatenate(parts), Trace(False))]
+                parts = [_compared(claim, case, np.concatenate(parts))]
             case.samples = joined([case.samples, *parts] if case.samples else parts)
+
+
+def _compared(claim: Claim, case: Case, measured: np.ndarray) -> Samples:
+    """The claim's sides on the trials of its `measure`, none of which it can leave out."""
+    trace, rehearsal = Trace(False, claim.dropped), Trace(False, claim.dropped)
+    samples = compare(claim, case.values, case.sizes, measured, trace)
+    if missed := {hypothesis.name for hypothesis in trace.hypotheses if not hypothesis.holds}:
+        rehearse(claim, case.values, case.sizes, rehearsal)
+        if chancy := missed - {
+            hypothesis.name for hypothesis in rehearsal.hypotheses if not hypothesis.holds
+        }:
+            raise ClaimError(
+                f"The hypothesis {min(chancy)!r} at {where(claim)} depends on `measured`. "
+                "Only an unbatched claim may have a hypothesis that depends on chance."
+            )
+    return samples
 
 
 class Judgement(Protocol):

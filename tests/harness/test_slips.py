@@ -102,3 +102,32 @@ def test_a_symbolic_claim_reads_a_float_as_the_number_meant_or_refuses_it():
 def test_a_symbolic_claim_is_not_refuted_where_its_domain_is_empty():
     claim = lq.symbolic({"x": (0, np.inf), "y": (lambda x: x, 1)})(lambda x, y: lq.le(x, y))
     assert check(claim).verdict != "refuted"
+
+
+@pytest.mark.parametrize(
+    ("function", "verdict"),
+    [
+        (lambda k, x: lq.le(x * (1 + 1 / k) ** k, x * np.e), "supported"),
+        (lambda k, x: lq.eq(x * (1 / k - 1 / (k + 1)), x / (k * (k + 1))), "supported"),
+        (lambda k, x: lq.le(x * (1 + 1 / k) ** k, x * 2.71828), "refuted"),
+    ],
+)
+def test_float_arithmetic_on_a_large_integer_refutes_nothing(function, verdict):
+    family = lq.Family(k=(1, 10**9), x=lq.inputs.positive())
+    assert check(lq.claim(family)(function)).verdict == verdict
+
+
+def test_a_hypothesis_about_shared_trials_is_not_ignored():
+    @lq.whp(ONE, delta=0.1, measure=lambda rng, trials: rng.standard_normal(trials))
+    def conditional(measured):
+        lq.assume(measured > 0, "positive")
+        return lq.ge(measured, 0)
+
+    result = check(conditional)
+    assert result.reason == "error"
+    assert "'positive'" in result.message
+
+
+def test_one_of_refuses_text():
+    with pytest.raises(lq.LqrcheckError, match="numbers"):
+        lq.inputs.one_of(["fro", 2])

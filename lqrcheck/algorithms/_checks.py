@@ -9,7 +9,7 @@ import numpy as np
 
 from lqrcheck.errors import InputError, NoSolutionError, NotBallSafeError
 from lqrcheck.linalg import MAX_DIMENSION, is_stable, midpoint
-from lqrcheck.linalg._inputs import as_array, matrices
+from lqrcheck.linalg.arguments import as_array, matrices
 
 Sizes = int | Sequence[int] | np.ndarray
 """One sample size, or an increasing ladder of them."""

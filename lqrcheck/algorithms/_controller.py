@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lqrcheck.errors import NoSolutionError
 from lqrcheck.linalg import dlyap
-from lqrcheck.linalg._inputs import matrix
+from lqrcheck.linalg.arguments import matrix
 
 from . import _checks as check
 

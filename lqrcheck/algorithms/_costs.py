@@ -17,7 +17,7 @@ from lqrcheck.linalg import (
     midpoint,
     solve,
 )
-from lqrcheck.linalg._inputs import as_array, square_matrix
+from lqrcheck.linalg.arguments import as_array, square_matrix
 
 from . import _checks as check
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lqrcheck.errors import InputError
-from lqrcheck.linalg._inputs import matrix
+from lqrcheck.linalg.arguments import matrix
 
 from . import _checks as check
 from ._costs import greedy_gain, q_matrix, riccati_step

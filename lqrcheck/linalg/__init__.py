@@ -5,7 +5,6 @@ from lqrcheck.linalg._equations import dare, dlyap, dlyap_many, is_stable, lqr_g
 from lqrcheck.linalg._escalation import float_only
 from lqrcheck.linalg._factors import cholesky, det, inv, invariant_metric, logdet, pinv, solve, sqrtm
 from lqrcheck.linalg._gains import hinf_norm, resolvent_norm, tau
-from lqrcheck.linalg._inputs import MAX_DIMENSION
 from lqrcheck.linalg._spectra import (
     eigvalsh,
     lambda_max,
@@ -16,6 +15,7 @@ from lqrcheck.linalg._spectra import (
     spectral_radius,
 )
 from lqrcheck.linalg._symmetric_basis import skron, smat, svec
+from lqrcheck.linalg.arguments import MAX_DIMENSION
 
 __all__ = [
     "MAX_DIMENSION",

@@ -11,7 +11,6 @@ from lqrcheck.errors import InputError, LqrcheckError, NoSolutionError
 from lqrcheck.linalg import _arb, _ball_equations, _ball_stability
 from lqrcheck.linalg._ball import midpoint
 from lqrcheck.linalg._escalation import FLOAT_ONLY, in_balls, require_finite
-from lqrcheck.linalg._inputs import FLOAT, as_array, matrices, matrix, require_shape
 from lqrcheck.linalg._kernel_doubling import (
     GAIN,
     LYAPUNOV,
@@ -24,6 +23,7 @@ from lqrcheck.linalg._kernel_doubling import (
 )
 from lqrcheck.linalg._kernel_norms import DEFINITE, NOT_A_COST, classify_cost
 from lqrcheck.linalg._spectra import spectral_radius
+from lqrcheck.linalg.arguments import FLOAT, as_array, matrices, matrix, require_shape
 
 _SQUARE = "to be square"
 _NOTHING = np.zeros((1, 0, 0))

@@ -10,8 +10,8 @@ from flint import arb, arb_mat, ctx
 from lqrcheck.errors import InputError, NoSolutionError, UndecidedError
 from lqrcheck.linalg import _arb, _ball_spectra, _kernel_arithmetic
 from lqrcheck.linalg._escalation import FLOAT_ONLY, enclose, in_balls, require_finite
-from lqrcheck.linalg._inputs import FLOAT, MAX_DIMENSION, matrices, matrix, square_matrix
 from lqrcheck.linalg._spectra import RESOLUTION, symmetric
+from lqrcheck.linalg.arguments import FLOAT, MAX_DIMENSION, matrices, matrix, square_matrix
 
 _LAPACK_FROM = 16
 _EPS = np.finfo(float).eps

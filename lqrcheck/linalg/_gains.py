@@ -13,10 +13,10 @@ from lqrcheck.linalg import _ball_hinf, _ball_tau
 from lqrcheck.linalg._ball import midpoint
 from lqrcheck.linalg._equations import is_stable
 from lqrcheck.linalg._escalation import FLOAT_ONLY, enclose, escalate, in_balls, require_finite
-from lqrcheck.linalg._inputs import FLOAT, matrices, matrix, require_shape
 from lqrcheck.linalg._kernel_arithmetic import AGREEMENT, NOISE, magnitude
 from lqrcheck.linalg._kernel_norms import climb, largest_power, operator_norm
 from lqrcheck.linalg._spectra import poles
+from lqrcheck.linalg.arguments import FLOAT, matrices, matrix, require_shape
 
 # log₂ of the number of powers that tau visits: under float_only(), before it turns to balls, and last.
 _QUICK, _PATIENT, _LAST_RESORT = 10, 14, 22

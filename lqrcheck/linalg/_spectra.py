@@ -11,9 +11,9 @@ from lqrcheck.errors import InputError, NumericalError
 from lqrcheck.linalg import _arb, _ball_spectra, _ball_stability
 from lqrcheck.linalg._ball import midpoint, root
 from lqrcheck.linalg._escalation import FLOAT_ONLY, enclose, in_balls, require_finite
-from lqrcheck.linalg._inputs import FLOAT, matrix, square_matrix
 from lqrcheck.linalg._kernel_arithmetic import magnitude
 from lqrcheck.linalg._kernel_norms import operator_norm, symmetrise
+from lqrcheck.linalg.arguments import FLOAT, matrix, square_matrix
 
 RESOLUTION = 1e-8
 """An eigenvalue or singular value this small beside the largest is near its float64 error of 1e-7."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from lqrcheck.errors import InputError
 from lqrcheck.linalg._ball import Ball
-from lqrcheck.linalg._inputs import as_array, matrices
+from lqrcheck.linalg.arguments import as_array, matrices
 
 _MAX_SKRON_DIMENSION = 128
 

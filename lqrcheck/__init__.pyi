@@ -28,5 +28,9 @@ from .harness.results import Result as Result
 from .harness.runner import check as check
 from .harness.single import Evaluation as Evaluation
 from .harness.single import evaluate as evaluate
+from .harness.sweeping import Sweep as Sweep
+from .harness.sweeping import sweep as sweep
 from .harness.trace import assume as assume
 from .harness.trace import note as note
+from .report.page import write_report as write_report
+from .report.sweeps import write_sweep as write_sweep

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import LqrcheckError
-from . import browse, check, evaluate, probe, reproduce
+from . import browse, check, evaluate, probe, report, reproduce, sweep
 
 app = typer.Typer(
     help="Check theorems about learning the Linear Quadratic Regulator.",
@@ -20,6 +20,8 @@ app.command("list")(browse.list_claims)
 app.command()(browse.show)
 app.command()(browse.errata)
 app.command()(probe.probe)
+app.command()(sweep.sweep)
+app.command()(report.report)
 app.command()(reproduce.reproduce)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from .claims import Claim
+from .display import html_table
 from .files import write_atomically
 
 SCHEMA = 1
@@ -55,6 +56,17 @@ class Result:
     def ok(self) -> bool:
         """Whether the verdict is the expected one."""
         return self.verdict == self.expected
+
+    def _repr_html_(self) -> str:
+        return Results([self])._repr_html_()
+
+
+class Results(list[Result]):
+    """A list of results that a notebook shows as a table."""
+
+    def _repr_html_(self) -> str:
+        names = ("id", "verdict", "reason", "expected", "tightness", "examples", "message")
+        return html_table(names, ([getattr(result, name) for name in names] for result in self))
 
 
 def conclude(claim: Claim, verdict: str, **evidence: Any) -> Result:

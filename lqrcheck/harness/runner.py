@@ -17,7 +17,7 @@ from .claims import Claim
 from .evaluation import describe
 from .journal import Journal
 from .pool import open_pool
-from .results import Result, conclude
+from .results import Result, Results, conclude
 from .scheduler import Scheduler
 from .tasks import Plan
 from .trace import Excluded
@@ -115,4 +115,4 @@ def check(
     settings = Settings(budget_named(budget), seed, fresh)
     plans = [plan(claim, settings) for claim in on_system(select(targets), system)]
     finished = dict(drive(plans, jobs=jobs, scheduler=scheduler, resume=resume))
-    return [finished[index] for index in range(len(plans))]
+    return Results(finished[index] for index in range(len(plans)))

@@ -17,6 +17,7 @@ from .budgets import Budget, budget_named
 from .cases import Case
 from .catalogue import select_one
 from .claims import Claim
+from .display import html_table
 from .evaluation import ClaimError, carefully
 from .relations import trial_ratios
 from .runner import drive
@@ -52,6 +53,12 @@ class Evaluation:
     trials: int = 0
     message: str = ""
     instance: dict[str, Any] = field(default_factory=dict)
+
+    def _repr_html_(self) -> str:
+        rows: list[Any] = [(name, "holds" if holds else "FAILS") for name, holds in self.assumptions.items()]
+        rows += [(name, getattr(self, name)) for name in ("measured", "bound", "tightness")]
+        rows += zip(("99% low", "99% high"), self.interval or (), strict=False)
+        return html_table((self.id, "VIOLATED" if self.violated else ""), rows, self.message)
 
     def note(self, trace: Trace) -> None:
         for name, holds, link, ratio in trace.hypotheses:

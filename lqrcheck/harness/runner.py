@@ -80,6 +80,8 @@ def on_system(claims: list[Claim], system: Any) -> list[Claim]:
         try:
             if plant and read & {"B", "R"} and not about_plant(claim.family):
                 raise InputError("Its matrices are not those of a plant.")
+            if plant and read and values.keys() & {"A", "a"} and not read & {"A", "B"}:
+                raise InputError("It reads neither A nor B.")
             if read:
                 pinned.append(claim.pin(claim.fit(values)))
         except InputError as error:

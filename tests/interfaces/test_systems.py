@@ -223,8 +223,9 @@ def test_costs_are_drawn_to_fit_a_given_plant():
 
 
 def test_claims_that_cannot_take_the_system_are_skipped_but_a_faulty_file_is_not(caplog):
-    unfit = ["lem-6.1.10", "thm-6.2.4/corrected", "thm-6.2.5/step-growth"]
-    assert [claim.id for claim in on_system(lq.select([*unfit, "lem-4.0.5"]), "7.2.1")] == ["lem-4.0.5"]
+    unfit = ["lem-6.1.10", "thm-6.2.4/corrected", "thm-6.2.4/scaling", "thm-6.2.5/step-growth"]
+    plant = lq.load_system("7.2.1", sigma_w=2)
+    assert [claim.id for claim in on_system(lq.select([*unfit, "lem-4.0.5"]), plant)] == ["lem-4.0.5"]
     assert all(f"Skipped {id}:" in caplog.text for id in unfit)
     with pytest.raises(lq.LqrcheckError, match="S is not symmetric"):
         on_system(lq.select(["prop-3.1.1", "lem-4.0.5"]), CLEAN | {"S": [[2, 1], [0, 2]]})

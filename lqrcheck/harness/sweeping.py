@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,15 @@ from ..errors import InputError
 from ..families import load_system
 from .catalogue import select_one
 from .claims import Claim
-from .directions import FAULTS, Direction, size_name
+from .directions import FAULTS, Direction, size_name, stated
 from .display import html_table
+from .evaluation import relate
 from .inversion import Inversion, inverting
+from .relations import le
 from .runner import drive
 from .single import MAX_TRIALS, Evaluation, evaluating
 from .tasks import Plan
+from .trace import Trace, assume
 
 MAX_POINTS = 200
 
@@ -46,8 +50,8 @@ class Sweep:
 
     def summary(self) -> list[str]:
         """The exponents, the instance and any inversion, as sentences."""
-        fitted, stated = (f"{round(x, 2) + 0:.2f}" for x in (self.exponent, self.stated))
-        lines = [f"Fitted exponent {fitted}, stated {stated}.".replace("nan", "undefined"), *self.notes]
+        fitted, slope = (f"{round(x, 2) + 0:.2f}" for x in (self.exponent, self.stated))
+        lines = [f"Fitted exponent {fitted}, stated {slope}.".replace("nan", "undefined"), *self.notes]
         if found := self.inversion:
             theorem, simulation = (f"{x:,}" if x else "unknown" for x in (found.theorem, found.simulation))
             lines.append(
@@ -77,12 +81,33 @@ def _exponents(values: list[float], points: list[Evaluation], notes: list[str]) 
     if inside.sum() < 2:
         notes.append("The exponents use points where a hypothesis fails, since fewer than two others exist.")
         inside = usable
-    fitted, stated = np.polyfit(logs[inside, 0], logs[inside, 1:], 1)[0]
-    return float(fitted), float(stated)
+    fitted, slope = np.polyfit(logs[inside, 0], logs[inside, 1:], 1)[0]
+    return float(fitted), float(slope)
 
 
-def _point(direction: Direction, x: float, trials: int | None, seed: int) -> Plan[Evaluation]:
+def _one_comparison(direction: Direction, notes: list[str]) -> Claim:
+    """Of several upper bounds that hold jointly, keep the largest: the tightest changes from trial to trial."""
     claim = direction.claim
+    try:
+        links = stated(claim, direction.base)[0] if claim.kind == "whp" else []
+    except FAULTS:  # each point reports its own fault
+        return claim
+    if len(links) < 2 or any(link.sign != "≤" for link in links):
+        return claim
+    index = int(np.argmax([np.max(link.bound) for link in links]))
+    notes.append(f"This is comparison {index + 1} of {len(links)}, which has the largest bound.")
+
+    @wraps(claim.function)
+    def function(**arguments: Any) -> Any:
+        link = relate(claim, arguments, trace := Trace(enforce=False))[index]
+        for name, holds, _, _ in trace.hypotheses:
+            assume(holds, name)
+        return le(link.measured, link.bound)
+
+    return replace(claim, function=function)
+
+
+def _point(claim: Claim, direction: Direction, x: float, trials: int | None, seed: int) -> Plan[Evaluation]:
     try:
         return (yield from evaluating(claim, direction.at(x), trials=trials, seed=seed))
     except FAULTS as error:
@@ -114,7 +139,9 @@ def sweep(
         raise InputError(f"trials must be from 2 to {MAX_TRIALS:.0e}, and the seed must not be negative.")
     direction = Direction(claim, over, load_system(system), seed)
     xs = sorted({direction.accept(x) for x in asked})
-    plans: list[Plan[Any]] = [_point(direction, x, trials, seed) for x in xs]
+    notes = direction.describe()
+    shown = _one_comparison(direction, notes)
+    plans: list[Plan[Any]] = [_point(shown, direction, x, trials, seed) for x in xs]
     if target_error is not None:
         if not 0 < target_error < math.inf:
             raise InputError(f"The target error must be a positive number, not {target_error}.")
@@ -122,7 +149,7 @@ def sweep(
             raise InputError("A target error needs a sweep over the sample size: use size.")
         plans.insert(0, inverting(direction, target_error, trials, seed))
     finished = [value for _, value in sorted(drive(plans, jobs=jobs), key=lambda pair: pair[0])]
-    points, notes = finished[-len(xs) :], direction.describe()
+    points = finished[-len(xs) :]
     if not any(point.sign or point.assumptions for point in points):
         raise InputError(f"{claim.id} has no value at any of these points. {points[0].message}")
     exponents = _exponents(xs, points, notes)

@@ -27,7 +27,7 @@ def _sloped(label: str, slope: float) -> str:
 
 def write_sweep(sweep: Sweep, stem: str | Path) -> list[Path]:
     """Write `stem`.pdf, `stem`.png and `stem`.csv, and return their paths."""
-    from matplotlib.ticker import NullFormatter
+    from matplotlib.ticker import LogLocator, NullFormatter
 
     prepare([table := Path(f"{stem}.csv")])
     write_atomically(table, as_csv(*sweep.table()))
@@ -55,6 +55,10 @@ def write_sweep(sweep: Sweep, stem: str | Path) -> list[Path]:
             ax.xaxis.set_minor_formatter(NullFormatter())
         if drawn.size and drawn.min() > 0 and drawn.max() >= 10 * drawn.min():
             ax.set_yscale("log")
+            ax.yaxis.set_minor_formatter(NullFormatter())
+            if drawn.max() < 100 * drawn.min():
+                ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                ax.yaxis.set_major_formatter("{x:g}")
         ax.update_datalim([(x[0], y) for y in sides[:, 2:].flat if 0 < y < np.inf])
         ax.margins(y=0.1)
         ends = ax.set_ylim(ax.get_ylim())  # an interval with an open end runs to the edge

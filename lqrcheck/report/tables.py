@@ -108,8 +108,16 @@ def results_tex(results: list[Result]) -> str:
     return "\n".join([*start, head, *rows, r"\end{longtable}", ""])
 
 
+def _entry(x: Any) -> str:
+    """Six digits, or twelve where six would pass 1.000001 off as 1."""
+    if not isinstance(x, float | None):
+        return str(x)
+    short = text.number(x, 6)
+    return short if x is None or float(short) != float(text.number(x, 3)) else text.number(x, 12)
+
+
 def entries(witness: dict[str, Any]) -> dict[str, list[list[str]]]:
-    """Each value of a witness as rows of text, to six digits. A number is a single entry."""
+    """Each value of a witness as rows of text. A number is a single entry."""
     found = {}
     for name, value in witness.items():
         array = np.array(value, dtype=object)
@@ -119,9 +127,7 @@ def entries(witness: dict[str, Any]) -> dict[str, list[list[str]]]:
             found[name] = [[" × ".join(map(str, array.shape)) + " array: see the results file"]]
         else:
             rows = array.reshape(len(array) if array.ndim else 1, -1)
-            found[name] = [
-                [text.number(x, 6) if isinstance(x, float | None) else str(x) for x in r] for r in rows
-            ]
+            found[name] = [[_entry(x) for x in r] for r in rows]
     return found
 
 
@@ -133,7 +139,7 @@ def _tex_entry(entry: str) -> str:
 
 def witnesses_tex(results: list[Result]) -> str:
     """The witness of each refutation, with matrices as `bmatrix`."""
-    lines = [r"% Needs \usepackage{amsmath}. Entries have six digits; the results file has them in full."]
+    lines = [r"% Needs \usepackage{amsmath}. Entries are rounded; the results file has them in full."]
     for result in results:
         if result.verdict == "refuted" and result.witness:
             values = []

@@ -15,7 +15,7 @@ HOSTILE = r"=<script>alert(1)</script> 5% a_b & $x \input{x} ‖K̂ − Â‖² 
 @pytest.fixture
 def folder(cli, tmp_path):
     curve = {"name": HOSTILE, "x": [1, 2, 4], "y": [0.5, None, 2], "low": [0, 0, 1], "high": [None, 1, 3]}
-    witness = {"A": [[1e-9, 2.0], [3.0, None]], HOSTILE: 2}
+    witness = {"A": [[1e-9, 2.0], [1.000001, None]], HOSTILE: 2}
     false = lq.Result(HOSTILE, "limit", "refuted", "supported", statement=HOSTILE, latex=r"\frac{a}{b}")
     false.witness, false.curves = witness, [curve]
     others = [lq.Result(f"[{i}]", "claim", "supported", "supported", uses=[HOSTILE]) for i in range(250)]
@@ -49,7 +49,7 @@ def test_the_latex_compiles(folder):
         r"\begin{document}\input{results}\input{witnesses}\end{document}"
     )
     assert b"Output written" in run("pdflatex", "-halt-on-error", "paper.tex", cwd=folder)
-    assert r"\begin{bmatrix} 1 \cdot 10^{-9} & 2" in (folder / "witnesses.tex").read_text()
+    assert r"\begin{bmatrix} 1 \cdot 10^{-9} & 2 \\ 1.000001" in (folder / "witnesses.tex").read_text()
 
 
 def test_text_stays_text(folder):

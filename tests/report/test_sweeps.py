@@ -5,11 +5,15 @@ import lqrcheck as lq
 from lqrcheck.linalg import dlyap, norm, spectral_radius
 
 
-@lq.whp(lq.Family(N=(10, 1000)), delta=0.05, id=r"=$\bad{$<script>")
-def sample_mean(N, trials, rng):
+def two_errors(N, trials, rng):
     lq.assume(N >= 50, "burn-in")
     error = abs(rng.standard_normal(trials)) / N**0.5
-    return [lq.le(error / 2, 1 / N**0.5), lq.le(error, 3 / N**0.5)]
+    return [lq.le(error / 2, 1.5 / N**0.5), lq.le(error, 3 / N**0.5)]
+
+
+@pytest.fixture
+def sample_mean():
+    return lq.whp(lq.Family(N=(10, 1000)), delta=0.05, id=r"=$\bad{$<script>")(two_errors)
 
 
 @lq.claim(lq.families.lqr())
@@ -17,9 +21,10 @@ def gramian(A, B, K):
     return lq.le(1, norm(dlyap(A + B @ K, np.eye(len(A)))))
 
 
-def test_exponents_and_inversion_match_the_normal_law(tmp_path):
+def test_exponents_and_inversion_match_the_normal_law(sample_mean, tmp_path):
     found = lq.sweep(sample_mean, "size", [10, 100, 10_000], target_error=0.07, trials=4000)
     assert (found.exponent, found.stated) == pytest.approx((-0.5, -0.5), abs=0.03)
+    assert [p.bound for p in found.points] == pytest.approx([3 / 10**0.5, 0.3, 0.03])
     assert found.inversion.theorem == 1837  # (3/0.07)², from the larger of the two bounds
     assert found.inversion.simulation == pytest.approx((1.96 / 0.07) ** 2, rel=0.15)
     assert "<script>" not in found._repr_html_() + found.points[0]._repr_html_()
@@ -28,7 +33,7 @@ def test_exponents_and_inversion_match_the_normal_law(tmp_path):
     assert table.read_text().count("fails: burn-in") == 1
 
 
-def test_the_theorem_asks_for_its_burn_in():
+def test_the_theorem_asks_for_its_burn_in(sample_mean):
     assert lq.sweep(sample_mean, "N", [100], target_error=1).inversion.theorem == 50
 
 

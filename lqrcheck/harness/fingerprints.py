@@ -74,9 +74,9 @@ def _read(trace: Trace, *, measured: bool, floats: float) -> dict[str, Side]:
 def fingerprint(claim: Claim, values: Values) -> dict[str, Side]:
     """The sides of the conclusion, of each hypothesis and of each formula, less any that depend on chance."""
     if claim.kind == "symbolic":
-        from .symbolic import links_at, point_at
+        from .symbolic import numbers_at
 
-        links = links_at(claim, point_at(claim, values))
+        links = numbers_at(claim, values)
         trace = Trace(links=[link._replace(measured=float(link[1]), bound=float(link[2])) for link in links])
         return _read(trace, measured=True, floats=_BALLS)
     values = claim.family.accept(values)
@@ -113,7 +113,10 @@ def _candidates(claim: Claim) -> list[Values]:
     if claim.kind == "symbolic":
         from .symbolic import coordinates
 
-        points = [coordinates(claim, list(rng.uniform(0.2, 3, len(claim.domain)))) for _ in range(_INSTANCES)]
+        points = [
+            coordinates(claim, free.tolist())
+            for free in rng.uniform(0.2, 3, (_INSTANCES, len(claim.domain))).round(3)
+        ]
         return [{name: float(f"{float(x):.6g}") for name, x in point.items()} for point in points]
     ranges = {
         name: claim.family.inputs[name].searched for name in claim.names if claim.family.inputs[name].integer

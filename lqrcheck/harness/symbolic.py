@@ -44,7 +44,7 @@ def _interval(ends: tuple[Any, Any], earlier: dict[str, Any]) -> list[Any]:
 def coordinates(claim: Claim, free: list[Any]) -> dict[str, Any]:
     """Map positive numbers, one for each argument, onto the claim's open intervals."""
     values: dict[str, Any] = {}
-    for (name, ends), t in zip(claim.domain.items(), free, strict=True):
+    for (name, ends), t in zip(claim.domain.items(), map(_exact, free), strict=True):
         low, high = _interval(ends, values)
         if low == -sympy.oo:
             values[name] = t - 1 / t if high == sympy.oo else high - t
@@ -57,6 +57,16 @@ def links_at(claim: Claim, values: dict[str, Any]) -> list[Link]:
     links = relate(claim, values, Trace())
     exact = [[_exact(side) for side in link[1:3]] for link in links]
     return [Link(link.sign, x, y, link.label) for link, (x, y) in zip(links, exact, strict=True)]
+
+
+def numbers_at(claim: Claim, values: Mapping[str, Any]) -> list[Link]:
+    """The links at one point. Symbols that the claim brings itself take fixed values in (0, 1)."""
+    links = links_at(claim, _point(claim, values))
+    symbols = sorted(
+        {symbol for link in links for side in link[1:3] for symbol in side.free_symbols}, key=str
+    )
+    fixed = {symbol: sympy.Rational(2, 2 * i + 5) for i, symbol in enumerate(symbols)}
+    return [Link(sign, x.xreplace(fixed), y.xreplace(fixed), label) for sign, x, y, label in links]
 
 
 def _slack(link: Link) -> Any:
@@ -99,7 +109,7 @@ def _broken(link: Link) -> bool:
     return bool(slack.is_nonzero if link.sign == "=" else slack.is_negative)
 
 
-def point_at(claim: Claim, values: Mapping[str, Any]) -> dict[str, Any]:
+def _point(claim: Claim, values: Mapping[str, Any]) -> dict[str, Any]:
     if missing := [name for name in claim.domain if not isinstance(values.get(name), int | float)]:
         raise InputError(f"{missing[0]} must be given as a number: use --set {missing[0]}=VALUE.")
     return {name: sympy.Rational(repr(float(values[name]))) for name in claim.domain}
@@ -112,9 +122,8 @@ def _ranges(claim: Claim, point: dict[str, Any]) -> dict[str, bool]:
 
 def link_at(claim: Claim, values: Mapping[str, Any]) -> tuple[Link, bool, dict[str, bool]]:
     """At one point: a broken link or else the first, whether it refutes, and which ranges hold."""
-    point = point_at(claim, values)
-    holds = _ranges(claim, point)
-    link = max(links_at(claim, point), key=_broken)
+    holds = _ranges(claim, _point(claim, values))
+    link = max(numbers_at(claim, values), key=_broken)
     return link, _broken(link) and all(holds.values()), holds
 
 

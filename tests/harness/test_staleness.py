@@ -64,3 +64,17 @@ def test_a_baseline_notices_a_larger_delta_and_outlives_a_broken_claim(cli, tmp_
     broken = check(LEMMAS.replace("draw.real", "draw.typo"), "--update-baseline")
     assert (broken.status, [result["reason"] for result in broken.results]) == (1, [None, "error"])
     assert check(LEMMAS).status == 0
+
+
+def test_a_baseline_guards_algebra_with_symbols_of_its_own(cli, tmp_path):
+    def check(factor, *words):
+        (tmp_path / "algebra.py").write_text(
+            "import lqrcheck as lq, sympy\nc = sympy.Symbol('c', positive=True)\n"
+            "@lq.symbolic({'x': (0, 1), 'y': (0, lambda x: x)})\n"
+            f"def scaled(x, y):\n    return lq.le(c * y, {factor} * c * x)\n"
+        )
+        return cli("check", "algebra.py", "--baseline", "baseline.json", *QUICK, *words)
+
+    assert check(1, "--update-baseline").status == 0
+    assert check(1).status == 0
+    assert "bound (≤) moved" in check(2).out

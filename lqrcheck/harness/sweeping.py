@@ -75,7 +75,7 @@ def _exponents(values: list[float], points: list[Evaluation], notes: list[str]) 
     with np.errstate(all="ignore"):
         logs = np.log([[x, p.measured, p.bound] for x, p in zip(values, points, strict=True)])
     usable = np.isfinite(logs).all(axis=1)
-    inside = usable & [all(point.assumptions.values()) for point in points]
+    inside = usable & np.array([all(point.assumptions.values()) for point in points])
     if usable.sum() < 2:
         return math.nan, math.nan
     if inside.sum() < 2:
@@ -86,7 +86,7 @@ def _exponents(values: list[float], points: list[Evaluation], notes: list[str]) 
 
 
 def _one_comparison(direction: Direction, notes: list[str]) -> Claim:
-    """Of several upper bounds that hold jointly, keep the largest: the tightest changes from trial to trial."""
+    """Of several joint upper bounds, keep the largest: the tightest changes from trial to trial."""
     claim = direction.claim
     try:
         links = stated(claim, direction.base)[0] if claim.kind == "whp" else []

@@ -7,8 +7,9 @@ import pytest
 
 import lqrcheck as lq
 
-TRUE = lq.select([Path(__file__).with_name("true_lemmas.py")])
-FALSE = lq.select([Path(__file__).with_name("false_lemmas.py")])
+# Dicts, since the plugin would collect a list of claims as tests that expect support.
+TRUE = dict.fromkeys(lq.select([Path(__file__).with_name("true_lemmas.py")]))
+FALSE = dict.fromkeys(lq.select([Path(__file__).with_name("false_lemmas.py")]))
 SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3)]
 
 
@@ -16,14 +17,14 @@ def name(claim):
     return claim.id
 
 
-@pytest.mark.parametrize("lemma", TRUE, ids=name)
+@pytest.mark.parametrize("lemma", list(TRUE), ids=name)
 def test_a_true_lemma_is_supported_at_the_quick_budget(lemma):
     [result] = lq.check(lemma, budget="quick")
     assert (result.verdict, result.certified) == ("supported", True), result.message
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("lemma", TRUE, ids=name)
+@pytest.mark.parametrize("lemma", list(TRUE), ids=name)
 def test_a_true_lemma_is_supported_and_a_sharp_one_reaches_its_bound(lemma, seed):
     [result] = lq.check(lemma, seed=seed)
     assert (result.verdict, result.certified) == ("supported", True), result.message
@@ -31,7 +32,7 @@ def test_a_true_lemma_is_supported_and_a_sharp_one_reaches_its_bound(lemma, seed
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("lemma", FALSE, ids=name)
+@pytest.mark.parametrize("lemma", list(FALSE), ids=name)
 def test_a_false_lemma_is_refuted_with_a_witness_that_replays(lemma, seed):
     [result] = lq.check(lemma, seed=seed)
     assert (result.verdict, result.certified) == ("refuted", True), result.message

@@ -1,7 +1,8 @@
 """The deterministic numbers of a claim on an instance, which a baseline stores and compares."""
 
 import math
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from .trials import rehearse
 
 _INSTANCES = 3
 _CANDIDATES = 40
+_COMPARED = 10
 #: How far a number may differ between machines: in balls, in float64, and out of a numerical solver.
 _BALLS, _FLOATS, _SOLVER = 1e-9, 1e-5, 1e-2
 
@@ -64,10 +66,9 @@ def _read(trace: Trace, *, measured: bool, floats: float) -> dict[str, Side]:
             put(f"{name}: right", compared.bound, floats)
         else:
             put(f"{name}: holds", float(holds), 0)
-    for formula, arguments in trace.formulas[:24]:
-        with precision(256):
-            for value in formula.branches(*arguments):
-                put("formula", value, _FLOATS)
+    for formula, value in dict(trace.formulas).items():
+        put("formula", value, _FLOATS)
+        put("formula's signature", formula.signature, _BALLS)
     return sides
 
 
@@ -133,7 +134,8 @@ def _candidates(claim: Claim) -> list[Values]:
 
     def plainness(values: Values) -> float:
         arrays = [value for value in values.values() if np.ndim(value)]
-        return -sum(len(np.unique(abs(array))) / array.size for array in arrays)
+        ones = sum(value in (0, 1) for value in values.values() if not np.ndim(value))
+        return ones - sum(len(np.unique(abs(array))) / array.size for array in arrays)
 
     return sorted(found, key=plainness)
 
@@ -157,18 +159,22 @@ def same(side: Side, stored: float) -> bool:
     return side.value == stored or (math.isfinite(side.value) and abs(side.value - stored) <= side.tolerance)
 
 
+def _readings(claim: Claim, instances: Iterable[Values]) -> Iterator[tuple[Values, dict[str, Side]]]:
+    return ((values, sides) for values in instances if (sides := _steady(claim, values)))
+
+
 def record(claim: Claim, kept: list[Values]) -> list[tuple[Values, dict[str, Side]]]:
-    """A few instances with their fingerprints: those `kept` that still work, then new ones."""
+    """A few instances with their fingerprints: those `kept` that still work, then telling new ones."""
     count = 1 if claim.single and claim.kind != "symbolic" else _INSTANCES
-    readings = (
-        (values, _steady(claim, values))
-        for values in chain(kept, (v for v in _candidates(claim) if plain(v) not in kept))
-    )
-    return list(islice(((values, sides) for values, sides in readings if sides), count))
+    chosen = list(_readings(claim, kept))
+    if len(chosen) < count:
+        fresh = islice(_readings(claim, (v for v in _candidates(claim) if plain(v) not in kept)), _COMPARED)
+        chosen += sorted(fresh, key=lambda reading: -len({side.value for side in reading[1].values()}))
+    return chosen[:count]
 
 
 def hypotheses(claim: Claim) -> list[str]:
     """The names of a claim's hypotheses, found by running it."""
-    found = [name for _, sides in record(claim, []) for name in sides]
+    found = [name for _, sides in islice(_readings(claim, _candidates(claim)), 2) for name in sides]
     names = [name.rpartition(": ")[0] for name in found if name.endswith((": left", ": holds"))]
     return list(dict.fromkeys([*names, *(f"{name} in its range" for name in claim.domain)]))

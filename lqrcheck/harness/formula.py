@@ -47,6 +47,19 @@ def _compile(expr: sympy.Expr) -> Callable[[dict[str, Any], Any], Any]:
     return lambda values, one: function(*[part(values, one) for part in parts])
 
 
+@lru_cache(maxsize=1024)
+def _signature(expr: sympy.Expr) -> float:
+    """The value at one generic point, with maxima, minima and roundings replaced by sums."""
+    expr = expr.replace(sympy.Max, sympy.Add).replace(sympy.Min, lambda *parts: sum(parts) / 3)
+    expr = expr.replace(sympy.ceiling, lambda x: x + 1).replace(sympy.floor, lambda x: x + 2)
+    names = sorted(expr.free_symbols, key=str)
+    point = {
+        symbol: sympy.Float(sympy.Rational(3 * k + 28, 4 * k + 31), 30) for k, symbol in enumerate(names)
+    }
+    value = complex(expr.xreplace(point).evalf(30))
+    return value.real + 2 * value.imag
+
+
 class Formula:
     """A sympy expression that can be called with its symbols as keywords, on floats, arrays or balls.
 
@@ -70,14 +83,13 @@ class Formula:
         except KeyError as missing:
             raise InputError(f"The formula {self.expr} needs a value for {missing}.") from None
         if trace := ACTIVE.get():
-            trace.formulas.append((self, (numbers, one)))
+            trace.formulas.append((self, value))
         return value
 
-    def branches(self, numbers: dict[str, Any], one: Any) -> list[Any]:
-        """The value, then each quantity that a maximum, a minimum or a rounding could hide."""
-        hiding = self.expr.atoms(sympy.Max, sympy.Min, sympy.ceiling, sympy.floor)
-        hidden = sorted((part for node in hiding for part in node.args), key=sympy.default_sort_key)
-        return [_compile(part)(numbers, one) for part in (self.expr, *hidden)]
+    @property
+    def signature(self) -> float:
+        """A number that moves with any constant or exponent, even one that an instance would hide."""
+        return _signature(self.expr)
 
     @property
     def latex(self) -> str:

@@ -23,6 +23,9 @@ class Link(NamedTuple):
         """How close the link is to breaking, in the arithmetic of its sides. Above 1 is broken."""
         x, y = self.measured, self.bound
         if self.sign == "=":
+            left, right = midpoint(x), midpoint(y)
+            if np.any((np.isinf(left) & np.isfinite(right)) | (np.isfinite(left) & np.isinf(right))):
+                return math.inf
             size = maximum(norm(np.ravel(x)), norm(np.ravel(y)))
             return 1 + _over(norm(np.ravel(x - y)), size)
         if self.sign == "⪯":

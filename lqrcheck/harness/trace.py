@@ -30,7 +30,7 @@ class Trace:
     enforce: bool = True
     dropped: frozenset[str] = frozenset()
     hypotheses: list[Hypothesis] = field(default_factory=list)
-    formulas: list[tuple[Any, Any]] = field(default_factory=list)  # each with the numbers that it was given
+    formulas: list[tuple[Any, Any]] = field(default_factory=list)  # each with its value
     links: list[Link] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from lqrcheck.bounds import _lspi, ch6_lspi, ch6_lspi_approximate
 
 import lqrcheck as lq
 from lqrcheck.algorithms import approximate_policy_iteration, policy_iteration, q_matrix
+from lqrcheck.bounds import _lspi, ch6_lspi, ch6_lspi_approximate
 from lqrcheck.linalg import lqr_gain, midpoint, precision, to_balls
 
 SYSTEM = {

@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+import lqrcheck as lq
+from lqrcheck.algorithms import lstdq_statistics, simulate
 from lqrcheck.bounds import (
     _lstdq,
     ch6_lstdq,
@@ -14,9 +17,6 @@ from lqrcheck.bounds import (
     ch6_lstdq_self_normalised,
     ch6_lstdq_small_ball,
 )
-
-import lqrcheck as lq
-from lqrcheck.algorithms import lstdq_statistics, simulate
 from lqrcheck.errors import InputError
 from lqrcheck.linalg import skron, svec
 

@@ -168,6 +168,7 @@ def test_a_bound_scaled_below_its_tightness_is_caught():
         (lq.le(-1, -2), 2),
         (lq.le(1, 0), None),
         (lq.le(np.inf, 1), None),
+        (lq.eq(np.inf, 1), None),
         (lq.psd_le(0, np.array([[1.0, 2], [2, 1]])), 4 / 3),
         (lq.eq(np.eye(2), 2 * np.eye(2)), 1.5),
     ],

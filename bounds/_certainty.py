@@ -9,7 +9,7 @@ import numpy as np
 
 import lqrcheck as lq
 from lqrcheck.algorithms import certainty_equivalence, stationary_covariance
-from lqrcheck.errors import NoSolutionError
+from lqrcheck.errors import NoSolutionError, NumericalError
 from lqrcheck.linalg import dare, dlyap, is_stable, lambda_min, lqr_gain, maximum, norm, solve
 
 from ._stability import INSIDE
@@ -60,9 +60,11 @@ class Nominal:
         """K̂ − K, from the gradient RK + B̂ᵀV̂(Â + B̂K) of the model's cost, less RK + BᵀVL = 0."""
         B, V, L = self.optimum.B, self.optimum.V, self.optimum.L
         gradient = (self.Delta_B.T @ self.V_hat + B.T @ self.value_error) @ (L + self.drift)
-        return -solve(
-            self.optimum.R + self.B_hat.T @ self.V_hat @ self.B_hat, gradient + B.T @ V @ self.drift
-        )
+        curvature = self.optimum.R + self.B_hat.T @ self.V_hat @ self.B_hat
+        try:
+            return -solve(curvature, gradient + B.T @ V @ self.drift)
+        except NoSolutionError:
+            raise NumericalError("R is lost to round-off in R + B̂ᵀV̂B̂, which is definite") from None
 
     @property
     def excess(self) -> np.ndarray:

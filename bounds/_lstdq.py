@@ -7,7 +7,7 @@ import numpy as np
 
 import lqrcheck as lq
 from lqrcheck.algorithms import lstdq, q_matrix, stationary_covariance, value_matrix
-from lqrcheck.errors import InputError
+from lqrcheck.errors import InputError, NoSolutionError
 from lqrcheck.families import Draw
 from lqrcheck.linalg import (
     cholesky,
@@ -179,9 +179,22 @@ MILD = _SMALL.extend(
 
 _ROUGH = lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.05, coupling=3, scale=3)
 
-# A gain that is all but zero would put off the point at which a ladder levels, so K is nudged.
+
+def _moderate_gain(draw: Draw) -> np.ndarray:
+    """A gain neither all but zero nor huge, since either would put off the point at which a ladder levels.
+
+    The ladders themselves then take the gains from 1e-4 to 1e8 times this.
+    """
+    K = _nudged(draw, _ROUGH.inputs["K"].build(draw))
+    if norm(K) > 10:
+        raise NoSolutionError("the gain is too large to start a ladder from")
+    return K
+
+
 VARIED = _ROUGH.extend(
-    K=replace(_ROUGH.inputs["K"], make=lambda draw: _nudged(draw, _ROUGH.inputs["K"].build(draw))),
+    f"{_ROUGH.description}, and gains of norm at most 10 where a ladder starts",
+    K=replace(_ROUGH.inputs["K"], make=_moderate_gain),
+    K_play=replace(_ROUGH.inputs["K_play"], make=_moderate_gain),
     sigma_eta=exploration(0.1),
     Sigma_0=lambda n: np.zeros((n, n)),
 )

@@ -117,7 +117,7 @@ RINGS = SYSTEMS.extend(
 _UP, _DOWN = [1e1, 1e2, 1e3, 1e4, 1e8], [1e-1, 1e-2, 1e-3, 1e-4, 1e-8]
 _DIRECTIONS: dict[str, Any] = {
     "share": _DOWN,
-    "copies": [1, 2, 3, 4, 12],
+    "copies": [1, 2, 4, 8, 16],
     "margin": _DOWN,
     "growth": [2.0, 4.0, 8.0, 16.0, 128.0],
     "gain": [_DOWN, _UP],

@@ -27,7 +27,10 @@ def print_table(results: Sequence[Result]) -> None:
         count = "–" if result.kind == "symbolic" else str(result.examples)
         surprise = "" if result.ok else f"expected {result.expected}"
         table.add_row(Text(result.id), result.kind, verdict, Text(text.tightness(result)), count, surprise)
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as drawn:
+        console.print(table)
+    print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")
 
 
 def print_results(results: Sequence[Result]) -> None:

@@ -62,7 +62,7 @@ def test_too_loose_a_tolerance_is_caught(monkeypatch, module, claim, formula):
 
 def test_too_few_iterations_are_refuted(monkeypatch):
     monkeypatch.setattr(ch6_lspi_approximate, "STEPS", lq.Formula(_lspi.mu**0))
-    [result] = lq.check(replace(ch6_lspi_approximate.simplified_corrected), budget="quick", seed=1)
+    [result] = lq.check(replace(ch6_lspi_approximate.simplified_corrected), seed=1)
     assert result.verdict == "refuted"
     assert result.certified
 

@@ -103,7 +103,7 @@ def test_the_point_of_the_lemma_stands_in_where_the_program_fails():
 )
 def test_a_formula_scaled_past_its_tightness_is_refuted(monkeypatch, claim, formula, factor):
     scale(monkeypatch, formula, factor)
-    assert check(claim).verdict == "refuted"
+    assert lq.check(replace(claim))[0].verdict == "refuted"
 
 
 @pytest.mark.parametrize(

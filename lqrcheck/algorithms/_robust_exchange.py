@@ -126,10 +126,13 @@ class _Exchange:
         return True
 
     def bound_gamma(self, solver: dict) -> float:
-        """Minimise γ alone at the frequencies in force, and return the best lower bound on it."""
-        if self.responses.size and self.least < (self.gamma or 1):
-            solved = self._solve("least gamma", 0, solver)
-            self.least = max(self.least, solved[1].g if solved else 0)
+        """Minimise γ alone, exchanging frequencies until that decides feasibility, and bound it below."""
+        for _ in range(MAX_ROUNDS if self.responses.size else 0):
+            if self.least >= (self.gamma or 1) or not (solved := self._solve("least gamma", 0, solver)):
+                break
+            self.least = max(self.least, solved[1].g)
+            if not self._inspect(solved[0])[1] or self.best:
+                break
         return self.least
 
     def _solve(self, goal: Goal, gamma: float, solver: dict) -> tuple[NDArray, Cut] | None:

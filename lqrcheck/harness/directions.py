@@ -135,7 +135,7 @@ class Direction:
             fixed = self.held | {k: self.specs[k].default for k in self.rest if k not in self.drawn}
             fixed |= self.given
             return ", ".join(
-                f"{k} = {fixed[k]:g}" if np.isreal(fixed.get(k, "")) is True else k for k in names
+                f"{k} = {fixed[k]:g}" if isinstance(fixed.get(k), int | float) else k for k in names
             )
 
         groups = {

@@ -131,7 +131,8 @@ class _Exchange:
             if self.least >= (self.gamma or 1) or not (solved := self._solve("least gamma", 0, solver)):
                 break
             self.least = max(self.least, solved[1].g)
-            if not self._inspect(solved[0])[1] or self.best:
+            # At a fixed γ, the next solver's descent is the cheaper way to a feasible point.
+            if self.gamma or not self._inspect(solved[0])[1] or self.best:
                 break
         return self.least
 

@@ -23,12 +23,19 @@ from ._identification import (
 )
 from ._iteration import approximate_policy_iteration, policy_iteration, value_iteration
 from ._plug_in import nominal_policy, plug_in_value
-from ._robust_fir import RobustFIR, robust_fir
-from ._robust_iir import RobustIIR, robust_iir
-from ._robust_lyapunov import RobustGain, robust_common_lyapunov
-from ._robust_problem import require_synthesis_size, robust_gamma, robust_objective
 from ._simulation import Trajectories, simulate
 from ._temporal_difference import QStatistics, lspi, lstd, lstdq, lstdq_statistics
+from .robust import (
+    RobustFIR,
+    RobustGain,
+    RobustIIR,
+    require_synthesis_size,
+    robust_common_lyapunov,
+    robust_fir,
+    robust_gamma,
+    robust_iir,
+    robust_objective,
+)
 
 __all__ = [
     "Controller",

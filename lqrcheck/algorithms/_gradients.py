@@ -70,7 +70,7 @@ def reinforce(
     the last two are those of the noisy policy u = Kx + η. The defaults are Theorem 6.2.5's: K_1 = 0
     and step_size = 1 / (2(T - 1) σ_w² σ_d(B)²).
     """
-    from . import _kernels
+    from ._compiled import loops
 
     A, B, K_1 = check.float_system(A=A, B=B, K_1=K_1)
     ladder, trials = check.ladder("rollouts", rollouts), check.count("trials", trials)
@@ -85,7 +85,7 @@ def reinforce(
     bits, gains = check.generator(rng).bit_generator, zeros(trials, len(ladder), *K_1.shape)
     for part in chunks(gains, int(ladder[-1]) * horizon, gains[0].size):
         first, out = lanes(len(part), *K_1.shape) + K_1[..., None], to_lanes(part)
-        _kernels.reinforce(
+        loops.reinforce(
             bits, A, B.T.copy(), sigma_eta, sigma_w, len(part), first, ladder, horizon, *rule, out
         )
         part[:] = bounded(from_lanes(out, len(part)))
@@ -115,7 +115,7 @@ def policy_gradient(
     previous rollout's average cost. The value baseline is x_tᵀV(K)x_t, or zero while K does not
     stabilise. Each step is projected on ‖K‖_F ≤ `max_norm`.
     """
-    from . import _kernels
+    from ._compiled import loops
 
     A, B, S, R, K_0 = check.float_system(A=A, B=B, S=S, R=R, K_0=K_0)
     horizon, trials = check.count("horizon", horizon), check.count("trials", trials)
@@ -131,7 +131,7 @@ def policy_gradient(
         F[..., :n], C[:, :n, :n], C[:, n:, :n] = L, cost, R @ K
         out, total = lanes(trials, *K_0.shape), lanes(trials)
         packed = to_lanes(F), to_lanes(C), to_lanes(V)
-        _kernels.scores(rng.bit_generator, *packed, level, *sigmas, trials, horizon, out, total)
+        loops.scores(rng.bit_generator, *packed, level, *sigmas, trials, horizon, out, total)
         level[:] = 0 if use_value else total / horizon
         return from_lanes(out, trials) / (horizon * sigma_eta**2)
 
@@ -160,7 +160,7 @@ def derivative_free(
     rollout's average cost over t = 1, ..., T. The two rollouts share their process noise. Each step is
     projected on ‖K‖_F ≤ `max_norm`.
     """
-    from . import _kernels
+    from ._compiled import loops
 
     A, B, S, R, K_0 = check.float_system(A=A, B=B, S=S, R=R, K_0=K_0)
     horizon, trials = check.count("horizon", horizon), check.count("trials", trials)
@@ -171,7 +171,7 @@ def derivative_free(
         xi, out = rng.standard_normal(K.shape), lanes(trials, 2)
         pair = K[:, None] + offsets * xi[:, None]
         L, C = to_lanes(A + B @ pair), to_lanes(S + pair.mT @ R @ pair)
-        _kernels.paired_costs(rng.bit_generator, L, C, sigma_w, trials, horizon, out)
+        loops.paired_costs(rng.bit_generator, L, C, sigma_w, trials, horizon, out)
         plus, minus = bounded(from_lanes(out, trials)).T
         return ((plus - minus) / (2 * sigma_eta * horizon))[:, None, None] * xi
 

@@ -40,7 +40,7 @@ def simulate(
     K defaults to zero, and x_0 is zero or drawn from N(0, Σ₀). Unlike the estimators, this keeps
     every step in memory.
     """
-    from . import _kernels
+    from ._compiled import loops
 
     A, B, K = check.float_system(A=A, B=B, K=K)
     steps, trials = check.count("steps", steps), check.count("trials", trials)
@@ -48,7 +48,7 @@ def simulate(
     n, d = B.shape
     out = lanes(trials, steps + 1, 2 * n + d)
     out[:, 0, :n] = to_lanes(initial_states(A, B, Sigma_0, check.generator(rng), trials))
-    _kernels.trajectories(rng.bit_generator, np.hstack([A + B @ K, B]), *sigmas, trials, out)
+    loops.trajectories(rng.bit_generator, np.hstack([A + B @ K, B]), *sigmas, trials, out)
     states, eta, noise = np.split(bounded(from_lanes(out, trials)), [n, n + d], axis=-1)
     return Trajectories(states.copy(), states[:, :-1] @ K.T + eta[:, :-1], noise[:, :-1].copy())
 
@@ -82,7 +82,7 @@ def stream(
     axes are (trial, rung, row, column), and a rung counts recorded transitions. Each rollout leaves out
     `burn_in` transitions and records `horizon`; by default there is one rollout.
     """
-    from . import _kernels
+    from ._compiled import loops
 
     n, d = B.shape
     rows, weights = n + d, np.ones(2 * n + d)
@@ -95,7 +95,7 @@ def stream(
     horizon = horizon or top
     for part in chunks(starts, top // horizon * (burn_in + horizon), math.prod(shape)):
         trials, out = len(part), lanes(len(part), *shape)
-        _kernels.moments(
+        loops.moments(
             bits, F, sigma_eta, sigma_w, trials, to_lanes(part), ladder, horizon, burn_in, quadratic, out
         )
         with np.errstate(over="ignore", invalid="ignore"):

@@ -1,6 +1,6 @@
 """Linear algebra for control, with one set of names for float64 and for balls."""
 
-from lqrcheck.linalg._ball import Ball, is_ball, maximum, midpoint, minimum, precision, to_balls
+from lqrcheck.linalg._balls.number import Ball, is_ball, maximum, midpoint, minimum, precision, to_balls
 from lqrcheck.linalg._equations import dare, dlyap, dlyap_many, is_stable, lqr_gain, lqr_gain_many
 from lqrcheck.linalg._escalation import float_only
 from lqrcheck.linalg._factors import cholesky, det, inv, invariant_metric, logdet, pinv, solve, sqrtm

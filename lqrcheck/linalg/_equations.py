@@ -8,10 +8,11 @@ import numpy as np
 from flint import arb_mat
 
 from lqrcheck.errors import InputError, LqrcheckError, NoSolutionError
-from lqrcheck.linalg import _arb, _ball_equations, _ball_stability
-from lqrcheck.linalg._ball import midpoint
+from lqrcheck.linalg import _balls
+from lqrcheck.linalg._balls.matrices import symmetric_part
+from lqrcheck.linalg._balls.number import midpoint
 from lqrcheck.linalg._escalation import FLOAT_ONLY, in_balls, require_finite
-from lqrcheck.linalg._kernel_doubling import (
+from lqrcheck.linalg._kernels.doubling import (
     GAIN,
     LYAPUNOV,
     SOLVED,
@@ -21,7 +22,7 @@ from lqrcheck.linalg._kernel_doubling import (
     VALUE,
     solve_each,
 )
-from lqrcheck.linalg._kernel_norms import DEFINITE, NOT_A_COST, classify_cost
+from lqrcheck.linalg._kernels.norms import DEFINITE, NOT_A_COST, classify_cost
 from lqrcheck.linalg._spectra import spectral_radius
 from lqrcheck.linalg.arguments import FLOAT, as_array, matrices, matrix, require_shape
 
@@ -40,7 +41,7 @@ def is_stable(L: Any) -> bool:
             return status == SOLVED
         if FLOAT_ONLY.get():
             return bool(spectral_radius(L) < 1)
-    return in_balls("the stability of L", _ball_stability.is_stable, L=L)
+    return in_balls("the stability of L", _balls.stability.is_stable, L=L)
 
 
 def dlyap(L: Any, M: Any) -> np.ndarray:
@@ -58,8 +59,8 @@ def dlyap(L: Any, M: Any) -> np.ndarray:
         if status == SOLVED:
             return P
         if status == UNSTABLE:
-            raise NoSolutionError(_ball_equations.UNSTABLE)
-    return in_balls("dlyap(L, M)", _ball_equations.dlyap, L=L, M=M)
+            raise NoSolutionError(_balls.equations.UNSTABLE)
+    return in_balls("dlyap(L, M)", _balls.equations.dlyap, L=L, M=M)
 
 
 def _cost(M: np.ndarray, name: str, dimension: int, reason: str) -> tuple[np.ndarray, bool]:
@@ -83,7 +84,7 @@ def _has_curvature(A: np.ndarray, B: np.ndarray, S: np.ndarray, R: np.ndarray) -
 
 
 def _riccati_in_balls(A: arb_mat, B: arb_mat, S: arb_mat, R: arb_mat, *, gain: bool) -> arb_mat:
-    return _ball_equations.riccati(A, B, _arb.symmetric_part(S), _arb.symmetric_part(R), gain=gain)
+    return _balls.equations.riccati(A, B, symmetric_part(S), symmetric_part(R), gain=gain)
 
 
 def _riccati(A: Any, B: Any, S: Any, R: Any, task: int) -> np.ndarray:

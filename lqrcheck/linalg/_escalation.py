@@ -9,8 +9,8 @@ import numpy as np
 from flint import arb, arb_mat
 
 from lqrcheck.errors import InputError, NumericalError, UndecidedError
-from lqrcheck.linalg import _arb
-from lqrcheck.linalg._ball import Ball, midpoint, precision
+from lqrcheck.linalg._balls.matrices import to_array
+from lqrcheck.linalg._balls.number import Ball, midpoint, precision
 
 FLOAT_ONLY = ContextVar("float_only", default=False)
 
@@ -48,7 +48,7 @@ def enclose(algorithm: Callable[..., Any], **named: np.ndarray) -> Any:
     require_finite(**named)
     result = algorithm(*(arb_mat(M.tolist()) for M in named.values()))
     if isinstance(result, arb_mat):
-        return _arb.to_array(result)
+        return to_array(result)
     if isinstance(result, list):
         return np.fromiter(map(Ball, result), object)
     return Ball(result) if isinstance(result, arb) else result

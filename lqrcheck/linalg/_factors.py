@@ -8,8 +8,10 @@ import scipy
 from flint import arb, arb_mat, ctx
 
 from lqrcheck.errors import InputError, NoSolutionError, UndecidedError
-from lqrcheck.linalg import _arb, _ball_spectra, _kernel_arithmetic
+from lqrcheck.linalg import _balls
+from lqrcheck.linalg._balls.matrices import symmetric_part, tightest
 from lqrcheck.linalg._escalation import FLOAT_ONLY, enclose, in_balls, require_finite
+from lqrcheck.linalg._kernels import arithmetic
 from lqrcheck.linalg._spectra import RESOLUTION, symmetric
 from lqrcheck.linalg.arguments import FLOAT, MAX_DIMENSION, matrices, matrix, square_matrix
 
@@ -30,9 +32,11 @@ def _solve(A: np.ndarray, B: np.ndarray, name: str) -> np.ndarray:
             ):
                 return np.ascontiguousarray(X)
         X = np.empty(B.shape)
-        if len(A) <= MAX_DIMENSION and _kernel_arithmetic.solve(A, B, X):
+        if len(A) <= MAX_DIMENSION and arithmetic.solve(A, B, X):
             return X
-    return in_balls(f"the inverse of {name}", lambda A, B: _arb.solve(A, B, name), **{name: A, "B": B})
+    return in_balls(
+        f"the inverse of {name}", lambda A, B: _balls.matrices.solve(A, B, name), **{name: A, "B": B}
+    )
 
 
 def solve(A: Any, B: Any) -> np.ndarray:
@@ -56,12 +60,12 @@ def inv(M: Any) -> np.ndarray:
 
 def _ball_pinv(M: arb_mat) -> arb_mat:
     if M.nrows() == M.ncols():
-        return _arb.solve(M, _arb.identity(M.nrows()), "M")
+        return _balls.matrices.solve(M, _balls.matrices.identity(M.nrows()), "M")
     if M.nrows() < M.ncols():
         return _ball_pinv(M.transpose()).transpose()
     with ctx.workprec(2 * ctx.prec + 64):
         gram = M.transpose() * M
-    return _arb.solve(gram, M.transpose(), "M must have full rank, but its Gram matrix")
+    return _balls.matrices.solve(gram, M.transpose(), "M must have full rank, but its Gram matrix")
 
 
 def pinv(M: Any) -> np.ndarray:
@@ -94,11 +98,11 @@ def det(M: Any) -> Any:
             value = np.linalg.det(M)
         if np.isfinite(value) and (FLOAT_ONLY.get() or _condition(M) * RESOLUTION < 1):
             return value
-    return in_balls("the determinant", _arb.det, M=M)
+    return in_balls("the determinant", _balls.matrices.det, M=M)
 
 
 def _ball_logdet(M: arb_mat) -> arb:
-    value = _arb.det(M)
+    value = _balls.matrices.det(M)
     if value <= 0:
         raise NoSolutionError("logdet needs a positive determinant, but that of M is not")
     if not value > 0:
@@ -118,10 +122,10 @@ def logdet(M: Any) -> Any:
 
 
 def _ball_cholesky(M: arb_mat, name: str = "M") -> arb_mat:
-    factor = _arb.tightest(lambda level: _arb.cholesky(_arb.symmetric_part(M)), M)
+    factor = tightest(lambda level: _balls.matrices.cholesky(symmetric_part(M)), M)
     if factor is not None:
         return factor
-    if _ball_spectra.eigenvalues(_arb.symmetric_part(M), ctx.prec)[0] <= 0 or _arb.det(M).is_zero():
+    if _balls.spectra.eigenvalues(symmetric_part(M), ctx.prec)[0] <= 0 or _balls.matrices.det(M).is_zero():
         raise NoSolutionError(f"{name} must be positive definite, but it is not")
     raise UndecidedError(f"{name} is too close to singular to be sure that it is positive definite")
 
@@ -144,19 +148,19 @@ def sqrtm(M: Any) -> np.ndarray:
     if values[0] < -1e-10 * values[-1] - blur:
         raise NoSolutionError(f"M must be positive semidefinite, but it has the eigenvalue {values[0]:.3g}")
     if M.dtype != FLOAT:
-        return enclose(lambda M: _ball_spectra.square_root(_arb.symmetric_part(M)), M=M)
+        return enclose(lambda M: _balls.spectra.square_root(symmetric_part(M)), M=M)
     half = Q * np.maximum(values, 0) ** 0.25
     return half @ half.T
 
 
 def _ball_metric(X: arb_mat, Y: arb_mat) -> arb:
-    with ctx.workprec(ctx.prec + _arb.GUARD_BITS[0]):
+    with ctx.workprec(ctx.prec + _balls.matrices.GUARD_BITS[0]):
         F, G = _ball_cholesky(X, "X"), _ball_cholesky(Y, "Y")
         stretches = (
-            _ball_spectra.norm(_arb.solve(F, G, "X"), ctx.prec),
-            _ball_spectra.norm(_arb.solve(G, F, "Y"), ctx.prec),
+            _balls.spectra.norm(_balls.matrices.solve(F, G, "X"), ctx.prec),
+            _balls.spectra.norm(_balls.matrices.solve(G, F, "Y"), ctx.prec),
         )
-        return (2 * _arb.largest(stretches).log()).nonnegative_part()
+        return (2 * _balls.matrices.largest(stretches).log()).nonnegative_part()
 
 
 def invariant_metric(X: Any, Y: Any) -> Any:

@@ -9,12 +9,12 @@ import numpy as np
 import scipy
 
 from lqrcheck.errors import InputError, NoSolutionError, NumericalError
-from lqrcheck.linalg import _ball_hinf, _ball_tau
-from lqrcheck.linalg._ball import midpoint
+from lqrcheck.linalg import _balls
+from lqrcheck.linalg._balls.number import midpoint
 from lqrcheck.linalg._equations import is_stable
 from lqrcheck.linalg._escalation import FLOAT_ONLY, enclose, escalate, in_balls, require_finite
-from lqrcheck.linalg._kernel_arithmetic import AGREEMENT, NOISE, magnitude
-from lqrcheck.linalg._kernel_norms import climb, largest_power, operator_norm
+from lqrcheck.linalg._kernels.arithmetic import AGREEMENT, NOISE, magnitude
+from lqrcheck.linalg._kernels.norms import climb, largest_power, operator_norm
 from lqrcheck.linalg._spectra import poles
 from lqrcheck.linalg.arguments import FLOAT, matrices, matrix, require_shape
 
@@ -44,13 +44,13 @@ def tau(L: Any, rho: Any) -> Any:
     if rate.size != 1 or not 0 < rate[0, 0] < math.inf:
         raise InputError(f"rho must be one positive finite number, not {rho!r:.60}")
     if L.dtype != FLOAT:
-        return enclose(lambda L, rate: _ball_tau.tau(L, rate[0, 0]), L=L, rho=rate)
+        return enclose(lambda L, rate: _balls.tau.tau(L, rate[0, 0]), L=L, rho=rate)
     value = _tau_by_powers(L, rate[0, 0], _QUICK if FLOAT_ONLY.get() else _PATIENT)
     if not math.isnan(value):
         return np.float64(value)
     try:
         return escalate(
-            "tau", lambda L, rate: _ball_tau.tau(L, rate[0, 0], rounding=_ROUNDING), L=L, rho=rate
+            "tau", lambda L, rate: _balls.tau.tau(L, rate[0, 0], rounding=_ROUNDING), L=L, rho=rate
         )
     except NumericalError:
         if (
@@ -145,7 +145,7 @@ def resolvent_norm(L: Any) -> Any:
         peak = _float_peak(L, I, I, zero, _pole_starts(L))[0]
         if peak * (1 + magnitude(L)) < _MAX_SENSITIVITY or (peak > 0 and FLOAT_ONLY.get()):
             return np.float64(peak)
-    return in_balls("the resolvent norm", lambda X: _ball_hinf.resolvent_norm(X, _hint(L, I, I, zero)), L=L)
+    return in_balls("the resolvent norm", lambda X: _balls.hinf.resolvent_norm(X, _hint(L, I, I, zero)), L=L)
 
 
 def hinf_norm(A: Any, B: Any, C: Any, D: Any = None) -> Any:
@@ -170,4 +170,4 @@ def hinf_norm(A: Any, B: Any, C: Any, D: Any = None) -> Any:
         resolvent, ratio = climb(A, I, I, 0 * I, starts, 0.0, 1, 0.0)[0], coupling / peak
         if resolvent * resolvent * ratio * (1 + magnitude(A) + ratio) < _MAX_SENSITIVITY:
             return np.float64(peak)
-    return in_balls("the H∞ norm", partial(_ball_hinf.hinf_norm, hint=_hint(A, B, C, D)), A=A, B=B, C=C, D=D)
+    return in_balls("the H∞ norm", partial(_balls.hinf.hinf_norm, hint=_hint(A, B, C, D)), A=A, B=B, C=C, D=D)

@@ -8,11 +8,12 @@ import scipy
 from flint import arb, arb_mat, ctx
 
 from lqrcheck.errors import InputError, NumericalError
-from lqrcheck.linalg import _arb, _ball_spectra, _ball_stability
-from lqrcheck.linalg._ball import midpoint, root
+from lqrcheck.linalg import _balls
+from lqrcheck.linalg._balls.matrices import sum_of_squares, symmetric_part
+from lqrcheck.linalg._balls.number import midpoint, root
 from lqrcheck.linalg._escalation import FLOAT_ONLY, enclose, in_balls, require_finite
-from lqrcheck.linalg._kernel_arithmetic import magnitude
-from lqrcheck.linalg._kernel_norms import operator_norm, symmetrise
+from lqrcheck.linalg._kernels.arithmetic import magnitude
+from lqrcheck.linalg._kernels.norms import operator_norm, symmetrise
 from lqrcheck.linalg.arguments import FLOAT, matrix, square_matrix
 
 RESOLUTION = 1e-8
@@ -54,7 +55,8 @@ def norm(M: Any, kind: int | str = 2) -> Any:
         raise InputError(f'kind must be 2 or "fro", not {kind!r}')
     if M.dtype != FLOAT:
         return enclose(
-            lambda M: _ball_spectra.norm(M, ctx.prec) if kind == 2 else root(_arb.sum_of_squares(M)), M=M
+            lambda M: _balls.spectra.norm(M, ctx.prec) if kind == 2 else root(sum_of_squares(M)),
+            M=M,
         )
     if kind == "fro":
         value = operator_norm(M.reshape(-1, 1))
@@ -92,7 +94,7 @@ def spectral_radius(L: Any) -> Any:
             errors = 1e-15 * len(L) * size * np.abs(left).sum(axis=1)
             if (moduli + errors).max() <= radius * (1 + 1e-7):
                 return radius
-    return in_balls("the spectral radius", _ball_stability.spectral_radius, L=L)
+    return in_balls("the spectral radius", _balls.stability.spectral_radius, L=L)
 
 
 def _eigenvalues(M: Any, which: int | slice) -> Any:
@@ -104,7 +106,9 @@ def _eigenvalues(M: Any, which: int | slice) -> Any:
         if not failed and (FLOAT_ONLY.get() or smallest >= RESOLUTION * max(-values[0], values[-1])):
             return wanted
     return in_balls(
-        "an eigenvalue", lambda M: _ball_spectra.eigenvalues(_arb.symmetric_part(M), ctx.prec)[which], M=M
+        "an eigenvalue",
+        lambda M: _balls.spectra.eigenvalues(symmetric_part(M), ctx.prec)[which],
+        M=M,
     )
 
 
@@ -125,7 +129,7 @@ def lambda_max(M: Any) -> Any:
 
 def _singular_values(M: Any, which: int | slice) -> Any:
     def algorithm(M: arb_mat) -> arb | list[arb]:
-        return _ball_spectra.singular_values(M, 2 * ctx.prec)[which]
+        return _balls.spectra.singular_values(M, 2 * ctx.prec)[which]
 
     M = matrix(M, "M")
     if M.dtype == FLOAT and magnitude(M) < math.inf:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lqrcheck.errors import InputError
-from lqrcheck.linalg._ball import Ball
+from lqrcheck.linalg._balls.number import Ball
 from lqrcheck.linalg.arguments import as_array, matrices
 
 _MAX_SKRON_DIMENSION = 128

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lqrcheck.errors import InputError
-from lqrcheck.linalg._ball import Ball, as_arb, is_ball
+from lqrcheck.linalg._balls.number import Ball, as_arb, is_ball
 
 MAX_DIMENSION = 500
 """The largest state or input dimension that the solvers accept."""

@@ -6,8 +6,6 @@ import pytest
 
 from lqrcheck.algorithms import (
     Controller,
-    _robust_lyapunov,
-    _robust_program,
     average_cost,
     robust_common_lyapunov,
     robust_fir,
@@ -15,12 +13,13 @@ from lqrcheck.algorithms import (
     robust_iir,
     robust_objective,
 )
-from lqrcheck.algorithms._robust_fir import fir_norm
+from lqrcheck.algorithms.robust import _lyapunov, _program
+from lqrcheck.algorithms.robust._fir import fir_norm
 from lqrcheck.errors import InputError, NoSolutionError, NumericalError
-from lqrcheck.families import EXAMPLES
 from lqrcheck.linalg import dare, hinf_norm, lqr_gain, norm, resolvent_norm, spectral_radius, sqrtm
 
-LAPLACIAN = tuple(EXAMPLES["7.1.1"][name] for name in "ABSR")
+CHAIN = 0.01 * (np.eye(3, k=1) + np.eye(3, k=-1))
+LAPLACIAN = 1.01 * np.eye(3) + CHAIN, np.eye(3), 1e-3 * np.eye(3), np.eye(3)
 A = np.array([[0.9, 0.5, 0.0], [-0.2, 1.05, 0.3], [0.1, 0.0, 0.7]])
 B = np.array([[1.0, 0.3], [0.0, 0.8], [0.4, -0.2]])
 S = np.array([[1.0, 0.2, 0.0], [0.2, 2.0, 0.1], [0.0, 0.1, 0.5]])
@@ -161,7 +160,7 @@ def test_infeasible_programs_are_told_apart(form):
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("fault", ["gives up", "lies"])
 def test_a_faulty_solver_yields_neither_an_answer_nor_infeasibility(form, fault, monkeypatch):
-    run, rng = _robust_program.run_solver, np.random.default_rng(0)
+    run, rng = _program.run_solver, np.random.default_rng(0)
 
     def faulty(program, **options):
         if fault == "gives up" or not run(program, **options):
@@ -172,7 +171,7 @@ def test_a_faulty_solver_yields_neither_an_answer_nor_infeasibility(form, fault,
             dual.save_value(rng.normal(size=dual.shape))
         return True
 
-    for module in (_robust_program, _robust_lyapunov):
+    for module in (_program, _lyapunov):
         monkeypatch.setattr(module, "run_solver", faulty)
     with pytest.raises(NumericalError, match="not solved"):
         form(*LAPLACIAN, 0.06, 0.06)

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.optimize import minimize_scalar
 
 from lqrcheck.algorithms import robust_fir
-from lqrcheck.algorithms._robust_fir import fir_norm
+from lqrcheck.algorithms.robust._fir import fir_norm
 from lqrcheck.families import EXAMPLES
 from lqrcheck.linalg import spectral_radius, sqrtm
 

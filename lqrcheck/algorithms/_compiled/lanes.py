@@ -2,8 +2,6 @@
 
 A kernel written for one trial then runs ``LANES`` trials side by side. The loops over the state
 dimension are too short for LLVM to vectorise by itself.
-
-numba's cache does not notice edits to this file. After one, touch ``_kernels.py``.
 """
 
 import operator
@@ -16,7 +14,7 @@ from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
 
-from ._batches import LANES
+from .._batches import LANES
 
 helper = njit(error_model="numpy", forceinline=True, _nrt=False)  # type: ignore[call-overload]
 """Compiles a function that allocates nothing, so that it can do without a reference count at each call."""

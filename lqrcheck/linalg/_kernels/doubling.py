@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lqrcheck.linalg._kernel_arithmetic import (
+from lqrcheck.linalg._kernels.arithmetic import (
     AGREEMENT,
     NOISE,
     PLANES,

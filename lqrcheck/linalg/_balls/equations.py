@@ -3,9 +3,9 @@
 from flint import arb, arb_mat, ctx
 
 from lqrcheck.errors import NoSolutionError, UndecidedError
-from lqrcheck.linalg import _arb
-from lqrcheck.linalg._arb import cholesky, diagonal, identity, size, symmetric_part, two_to, width
-from lqrcheck.linalg._ball_stability import fixed_modes, is_stable
+from lqrcheck.linalg._balls import matrices
+from lqrcheck.linalg._balls.matrices import cholesky, diagonal, identity, size, symmetric_part, two_to, width
+from lqrcheck.linalg._balls.stability import fixed_modes, is_stable
 
 UNSTABLE = "L is not stable: its spectral radius is at least 1, so the Lyapunov sum diverges"
 
@@ -69,7 +69,7 @@ def dlyap(L: arb_mat, M: arb_mat) -> arb_mat:
         raise NoSolutionError(UNSTABLE)
 
     def attempt(level: int) -> arb_mat | None:
-        if _arb.is_diagonal(L):
+        if matrices.is_diagonal(L):
             poles = list(enumerate(diagonal(L)))
             return arb_mat([[M[i, j] / (1 - a * b) for j, b in poles] for i, a in poles])
         if level == 0:
@@ -80,7 +80,7 @@ def dlyap(L: arb_mat, M: arb_mat) -> arb_mat:
         P = _verified_lyapunov(T * L * T_inv, _congruence(T_inv, M))
         return None if P is None else _congruence(T, P)
 
-    P = _arb.tightest(attempt, L, M)
+    P = matrices.tightest(attempt, L, M)
     if P is None:
         raise UndecidedError("L is too close to instability to enclose dlyap(L, M) at this precision")
     return P
@@ -139,7 +139,7 @@ def _refuse_if_unsolvable(A: arb_mat, B: arb_mat, S: arb_mat, R: arb_mat) -> Non
         cause, data = "(A, B) is not stabilisable: the input cannot reach an unstable mode of A", [A, B]
     elif any(modulus.contains(1) for modulus in fixed_modes(A.transpose(), S)):
         cause, data = "no stabilising solution: S does not see a mode of A on the unit circle", [A, S]
-    elif _arb.integer_matrix(arb_mat(B.tolist() + R.tolist()))[0].rank() < R.nrows():
+    elif matrices.integer_matrix(arb_mat(B.tolist() + R.tolist()))[0].rank() < R.nrows():
         cause, data = "R + BᵀVB is singular for every V: some input has neither cost nor effect", [B, R]
     else:
         return
@@ -171,7 +171,7 @@ def riccati(A: arb_mat, B: arb_mat, S: arb_mat, R: arb_mat, *, gain: bool) -> ar
         V = value(level)
         return _gain(A, B, R, V) if gain and V is not None else V
 
-    result = _arb.tightest(attempt, A, B, S, R)
+    result = matrices.tightest(attempt, A, B, S, R)
     if result is None:
         raise UndecidedError(
             "no stabilising Riccati solution could be verified: (A, B) is too close to unstabilisable, "

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from lqrcheck.errors import NoSolutionError, NumericalError
 from lqrcheck.linalg import MAX_DIMENSION, sqrtm
 
-from . import _checks as check
-from ._controller import Controller
-from ._robust_exchange import gains, minimise
-from ._robust_problem import Problem, check_fractions, problem
+from .. import _checks as check
+from .._controller import Controller
+from ._exchange import gains, minimise
+from ._problem import Problem, check_fractions, problem
 
 MAX_FIR_LENGTH = 256
 """The longest filter."""

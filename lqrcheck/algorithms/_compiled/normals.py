@@ -3,8 +3,6 @@
 Drawing the noise is most of the cost of a simulation. NumPy and numba choose each draw's sign with a
 branch, which the processor mispredicts half the time. This is the same ziggurat (Marsaglia and Tsang,
 2000) on the same tables, with the sign looked up instead.
-
-numba's cache does not notice edits to this file. After one, touch ``_kernels.py``.
 """
 
 import math
@@ -14,7 +12,7 @@ import numpy as np
 from numba.np.random._constants import fi_double, ki_double, wi_double, ziggurat_nor_inv_r, ziggurat_nor_r
 from numba.np.random.generator_core import next_double, next_uint64
 
-from ._lanes import helper
+from .lanes import helper
 
 _SIGNED_WIDTHS = np.concatenate([wi_double, -wi_double])
 _THRESHOLDS = ki_double.astype(np.int64)

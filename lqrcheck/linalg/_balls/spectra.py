@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 from flint import arb, arb_mat, ctx
 
-from lqrcheck.linalg import _arb
-from lqrcheck.linalg._arb import diagonal, diagonal_matrix, identity, size, two_to, width
-from lqrcheck.linalg._ball import root
+from lqrcheck.linalg._balls import matrices
+from lqrcheck.linalg._balls.matrices import diagonal, diagonal_matrix, identity, size, two_to, width
+from lqrcheck.linalg._balls.number import root
 
 FLOAT_BITS = 44
 """The accuracy that float64 eigenvectors give without refinement."""
@@ -46,7 +46,7 @@ def _jacobi(T: list[list[arb]], rows: list[list[arb]], negligible: arb) -> None:
 
 def _eigenvectors(M: arb_mat, bits: int) -> arb_mat:
     """Return an exact matrix whose rows are orthonormal eigenvectors of M, to about `bits` bits."""
-    Q = arb_mat(np.linalg.eigh(_arb.shape_in_floats(M))[1].T.tolist())
+    Q = arb_mat(np.linalg.eigh(matrices.shape_in_floats(M))[1].T.tolist())
     if bits <= FLOAT_BITS:
         return Q
     three, reached = 3 * identity(M.nrows()), FLOAT_BITS
@@ -70,7 +70,7 @@ def eigenvalues(M: arb_mat, bits: int) -> list[arb]:
     they are those of M up to a factor within ‖QQᵀ − I‖ of 1.
     """
     with ctx.workprec(bits + _GUARD):
-        if _arb.is_diagonal(M):
+        if matrices.is_diagonal(M):
             return _ascending(diagonal(M))
         Q = _eigenvectors(M.mid(), bits)
         T = Q * M.mid() * Q.transpose()
@@ -85,8 +85,8 @@ def singular_values(M: arb_mat, bits: int) -> list[arb]:
     """Enclose the singular values in descending order. Their squares are good to about 2^-bits ‖M‖²."""
     with ctx.workprec(bits + _GUARD):
         if min(M.nrows(), M.ncols()) == 1 and M.nrows() != M.ncols():
-            return [root(_arb.sum_of_squares(M))]
-        if _arb.is_diagonal(M):
+            return [root(matrices.sum_of_squares(M))]
+        if matrices.is_diagonal(M):
             return _ascending([abs(entry).nonnegative_part() for entry in diagonal(M)])[::-1]
         X = M.mid() if M.nrows() <= M.ncols() else M.mid().transpose()
         blur = arb(0, width(M))
@@ -104,7 +104,7 @@ def square_root(M: arb_mat) -> arb_mat:
     For X ⪰ 0, ‖√M − X‖ is at most √‖M − X²‖, and at most ‖M − X²‖ / λ_min(X).
     """
     n, bits = M.nrows(), 2 * ctx.prec
-    if _arb.is_diagonal(M):
+    if matrices.is_diagonal(M):
         return diagonal_matrix([root(entry.max(arb(0))) for entry in diagonal(M)])
     with ctx.workprec(bits + _GUARD):
         Q = _eigenvectors(M.mid(), bits)

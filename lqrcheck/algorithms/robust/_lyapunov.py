@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from lqrcheck.errors import NoSolutionError, NumericalError
 from lqrcheck.linalg import dlyap, lqr_gain, sqrtm
 
-from ._controller import Controller
-from ._robust_problem import Problem, check_fractions, problem, robust_gamma
-from ._robust_program import ALPHA_RANGE, run_solver, solution, split
+from .._controller import Controller
+from ._problem import Problem, check_fractions, problem, robust_gamma
+from ._program import ALPHA_RANGE, run_solver, solution, split
 
 if TYPE_CHECKING:
     import cvxpy as cp

@@ -17,10 +17,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from lqrcheck.linalg import dare, hinf_norm
 
-from . import _checks as check
-from ._controller import Controller
-from ._robust_exchange import minimise
-from ._robust_problem import Problem, check_fractions, problem
+from .. import _checks as check
+from .._controller import Controller
+from ._exchange import minimise
+from ._problem import Problem, check_fractions, problem
 
 MAX_IIR_STATES = 200
 """The largest value of n (taps + 1), the order of the response."""

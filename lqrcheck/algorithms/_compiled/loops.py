@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from ._batches import BLOCK, LANES
-from ._lanes import helper, packs
-from ._normals import draw
-from ._projection import project
+from .._batches import BLOCK, LANES
+from .lanes import helper, packs
+from .normals import draw
+from .projection import project
 
 _kernel = njit(cache=True, error_model="numpy")
 
@@ -228,7 +228,7 @@ def reinforce(
     limit: float,
     out: Any,
 ) -> None:
-    """Run Algorithm 7 into ``out`` (groups, rungs, d, n). Baselines 0, 1, 2: simple, value, advantage."""
+    """Run REINFORCE into ``out`` (groups, rungs, d, n). Baselines 0, 1, 2: simple, value, advantage."""
     d, n = B_T.shape
     episode, pivots, work = (
         np.zeros((horizon + 1, 2 * n + d, LANES)),

@@ -1,14 +1,11 @@
-"""Projection of each lane's gain on a ball of the operator norm, for the compiled REINFORCE loop.
-
-numba's cache does not notice edits to this file. After one, touch ``_kernels.py``.
-"""
+"""Projection of each lane's gain on a ball of the operator norm, for the compiled REINFORCE loop."""
 
 import math
 from typing import Any
 
 from numba import njit
 
-from ._lanes import helper, packs
+from .lanes import helper, packs
 
 
 @helper

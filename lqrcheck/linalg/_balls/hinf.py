@@ -6,9 +6,9 @@ import math
 from flint import acb, acb_mat, arb, arb_mat, ctx, fmpz_poly
 
 from lqrcheck.errors import NumericalError, UndecidedError
-from lqrcheck.linalg import _arb
-from lqrcheck.linalg._arb import between, identity, size, two_to, width
-from lqrcheck.linalg._ball_spectra import norm
+from lqrcheck.linalg._balls import matrices
+from lqrcheck.linalg._balls.matrices import between, identity, size, two_to, width
+from lqrcheck.linalg._balls.spectra import norm
 
 _MAX_STATES = 40
 _MAX_LEVELS = 100
@@ -55,9 +55,9 @@ def _peak_at_this_precision(system: System, hint: float, bits: int) -> arb | Non
         gram = G * adjoint if G.nrows() < G.ncols() else adjoint * G
         samples.append(((1 + t) ** n * abs(shifted.det()) ** 2, gram.charpoly()))
     points = [acb(1), acb(-1)] + ([_on_circle(arb(math.tan(hint / 2) ** 2))] if 0 < hint < math.pi else [])
-    best = _arb.largest(_gain(system, z, bits + 8) for z in points)
+    best = matrices.largest(_gain(system, z, bits + 8) for z in points)
     if not best > 0:
-        best = _arb.largest([best, *(_gain(system, _on_circle(t), bits + 8) for t in nodes)])
+        best = matrices.largest([best, *(_gain(system, _on_circle(t), bits + 8) for t in nodes)])
     if best.is_zero():
         return best
     for _ in range(_MAX_LEVELS):
@@ -72,13 +72,15 @@ def _peak_at_this_precision(system: System, hint: float, bits: int) -> arb | Non
             return between(best, level)
         with ctx.workprec(bits):
             roots = [
-                z.real for z in _arb.distinct_roots(fmpz_poly(_arb.integers(floor)[0])) if z.imag.is_zero()
+                z.real
+                for z in matrices.distinct_roots(fmpz_poly(matrices.integers(floor)[0]))
+                if z.imag.is_zero()
             ]
         crossings = sorted(t.mid() for t in roots if not t < 0)
         if not crossings:
             return between(best, level)
         middles = [(s * t).sqrt().mid() for s, t in itertools.pairwise(crossings)]
-        best = _arb.largest([best, *(_gain(system, _on_circle(t), bits + 8) for t in middles)])
+        best = matrices.largest([best, *(_gain(system, _on_circle(t), bits + 8) for t in middles)])
         if not best > level * (1 - two_to(-bits - 1)):
             return None
     return None
@@ -104,8 +106,8 @@ def _peak(system: System, hint: float) -> arb:
 def resolvent_norm(L: arb_mat, hint: float) -> arb:
     """Enclose sup ‖(zI − L)⁻¹‖ over |z| = 1 for a stable L. Its reciprocal is 1-Lipschitz in L."""
     n = L.nrows()
-    if _arb.is_diagonal(L):
-        peak = 1 / (1 - _arb.largest(map(abs, _arb.diagonal(L))))
+    if matrices.is_diagonal(L):
+        peak = 1 / (1 - matrices.largest(map(abs, matrices.diagonal(L))))
     else:
         peak = 1 / (1 / _peak((L, identity(n), identity(n), arb_mat(n, n)), hint) + arb(0, width(L)))
     if not peak.is_finite():

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lqrcheck.linalg._kernel_arithmetic import (
+from lqrcheck.linalg._kernels.arithmetic import (
     DOUBLE,
     SINGLE,
     accumulate,

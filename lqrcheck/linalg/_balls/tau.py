@@ -7,12 +7,12 @@ from functools import cached_property
 from flint import acb, acb_mat, arb, arb_mat, ctx
 
 from lqrcheck.errors import UndecidedError
-from lqrcheck.linalg import _arb
-from lqrcheck.linalg._arb import identity, two_to
-from lqrcheck.linalg._ball import compare, root
-from lqrcheck.linalg._ball_equations import contracting_basis, dlyap
-from lqrcheck.linalg._ball_spectra import FLOAT_BITS, norm
-from lqrcheck.linalg._ball_stability import defective_modes, spectral_radius
+from lqrcheck.linalg._balls import matrices
+from lqrcheck.linalg._balls.equations import contracting_basis, dlyap
+from lqrcheck.linalg._balls.matrices import identity, two_to
+from lqrcheck.linalg._balls.number import compare, root
+from lqrcheck.linalg._balls.spectra import FLOAT_BITS, norm
+from lqrcheck.linalg._balls.stability import defective_modes, spectral_radius
 
 _MAX_POWERS = 3000
 _MAX_DOUBLINGS = 100
@@ -42,12 +42,12 @@ class _Search:
         self.states[k], power = state, self.T_inv * state
         value = self.norms[k] = norm(power, FLOAT_BITS)
         if not value < self.lower:
-            self.lower, self.blur = max(self.lower, value.lower()), max(self.blur, _arb.width(power))
+            self.lower, self.blur = max(self.lower, value.lower()), max(self.blur, matrices.width(power))
             self.rough.append((k, power))
 
     def attained(self) -> arb:
         """Enclose the largest norm visited, tightly."""
-        return _arb.largest(
+        return matrices.largest(
             [arb(1), *(norm(P, self.bits) for k, P in self.rough if not self.norms[k] < self.lower)]
         )
 
@@ -135,7 +135,9 @@ class _Search:
                 for start in (k, middle):
                     heapq.heappush(heap, (-self.ceiling(start, scale - 1), start, scale - 1))
         attained = self.attained()
-        return _arb.between(attained, _arb.largest([attained, tail, *(-entry[0] for entry in heap[:1])]))
+        return matrices.between(
+            attained, matrices.largest([attained, tail, *(-entry[0] for entry in heap[:1])])
+        )
 
 
 def _ties_or_below(x: arb, y: arb) -> bool:
@@ -158,9 +160,11 @@ def tau(L: arb_mat, rho: arb, *, rounding: float = 0.0) -> arb:
         if rho < radius < rho * (1 + rounding):
             rho = radius
         order = compare(radius, rho)
-    if order > 0 or (order == 0 and _arb.width(L).is_zero() and any(map(rho.overlaps, defective_modes(L)))):
+    if order > 0 or (
+        order == 0 and matrices.width(L).is_zero() and any(map(rho.overlaps, defective_modes(L)))
+    ):
         return arb.pos_inf()
-    for guard in _arb.GUARD_BITS[1:]:
+    for guard in matrices.GUARD_BITS[1:]:
         with ctx.workprec(bits + guard):
             N = L / rho
             basis = contracting_basis(N if order else N * (1 - two_to(-20)))

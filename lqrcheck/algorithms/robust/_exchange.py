@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from lqrcheck.errors import NoSolutionError, NumericalError
 
-from ._robust_problem import Problem
-from ._robust_program import Cut, Goal, Relaxation, best_alpha, split
+from ._problem import Problem
+from ._program import Cut, Goal, Relaxation, best_alpha, split
 
 MAX_ROUNDS = 16
 

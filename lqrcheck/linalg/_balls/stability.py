@@ -6,7 +6,7 @@ import numpy as np
 from flint import acb_mat, arb, arb_mat, ctx, fmpz_mat, fmpz_poly
 
 from lqrcheck.errors import UndecidedError
-from lqrcheck.linalg._arb import (
+from lqrcheck.linalg._balls.matrices import (
     GUARD_BITS,
     between,
     diagonal_matrix,
@@ -17,7 +17,7 @@ from lqrcheck.linalg._arb import (
     two_to,
     width,
 )
-from lqrcheck.linalg._ball import compare
+from lqrcheck.linalg._balls.number import compare
 
 _DECISION_BITS = 192
 _MAX_SQUARINGS = 48

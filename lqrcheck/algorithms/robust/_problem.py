@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from lqrcheck.errors import InputError
 from lqrcheck.linalg import dlyap, hinf_norm, is_ball, is_stable
 
-from . import _checks as check
+from .. import _checks as check
 
 MAX_SYNTHESIS_DIMENSION = 24
 """The largest n + d in a semidefinite program, whose cost grows as the sixth power."""

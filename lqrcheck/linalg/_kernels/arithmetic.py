@@ -4,9 +4,6 @@ A matrix is a stack of planes: one plane for float64, or a high and a low plane 
 Every operation takes a `noise`, the relative size of a deliberate error in each of its terms. A shadow
 run, whose noise is about 1e5 times the round-off, shows how much the whole computation amplifies
 errors. An answer is accepted only if its shadow agrees with it.
-
-numba's cache does not notice changes to a callee in another file: after editing this module, touch
-the other `_kernel` modules.
 """
 
 from typing import Any

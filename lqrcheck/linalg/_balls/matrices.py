@@ -7,7 +7,7 @@ import numpy as np
 from flint import acb, arb, arb_mat, ctx, fmpz, fmpz_mat, fmpz_poly
 
 from lqrcheck.errors import NoSolutionError, UndecidedError
-from lqrcheck.linalg._ball import Ball, square
+from lqrcheck.linalg._balls.number import Ball, square
 
 GUARD_BITS = (48, 256, 1024, 4096)
 """Extra bits for successive attempts at an enclosure."""

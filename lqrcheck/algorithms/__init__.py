@@ -1,7 +1,7 @@
 """The algorithms that the theorems are about: simulation, identification, synthesis and learning."""
 
-from ._controller import Controller
-from ._costs import (
+from lqrcheck.systems import (
+    Controller,
     average_cost,
     certainty_equivalence,
     cost_gap,
@@ -12,6 +12,7 @@ from ._costs import (
     stationary_covariance,
     value_matrix,
 )
+
 from ._gradients import derivative_free, policy_gradient, projected_sgd, reinforce
 from ._identification import (
     Model,

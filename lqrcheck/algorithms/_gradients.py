@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from lqrcheck.errors import InputError
+from lqrcheck.systems._costs import block_diagonal
 
 from . import _checks as check
 from ._batches import bounded, chunks, from_lanes, lanes, on_ladder, to_lanes, zeros
 from ._checks import Sizes
-from ._costs import block_diagonal
 
 _MAX_HORIZON = 10**5
 

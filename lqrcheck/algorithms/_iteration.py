@@ -7,9 +7,9 @@ import numpy as np
 
 from lqrcheck.errors import InputError
 from lqrcheck.linalg.arguments import matrix
+from lqrcheck.systems._costs import greedy_gain, q_matrix, riccati_step
 
 from . import _checks as check
-from ._costs import greedy_gain, q_matrix, riccati_step
 
 
 def value_iteration(A: Any, B: Any, S: Any, R: Any, V_0: Any, *, iterations: int) -> np.ndarray:
@@ -27,7 +27,7 @@ def policy_iteration(A: Any, B: Any, S: Any, R: Any, K_0: Any, *, iterations: in
     `value_matrix` gives the V_t of each.
     """
     A, B, S, R, K_0 = check.system(A=A, B=B, S=S, R=R, K_0=K_0)
-    check.closed_loop(A, B, K_0, "K_0")
+    check.stable_loop(A, B, K_0, "K_0")
     return approximate_policy_iteration(lambda K: q_matrix(A, B, S, R, K), K_0, iterations=iterations)
 
 

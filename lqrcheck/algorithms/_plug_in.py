@@ -35,7 +35,7 @@ def plug_in_value(
     V̂ is zero where ρ(L̂) reaches `max_radius` (the thesis's ζ) or ‖L̂‖ exceeds `max_norm` (ψ).
     """
     A, B, S, R, K = check.float_system(A=A, B=B, S=S, R=R, K=K)
-    L, n = check.closed_loop(A, B, K), len(A)
+    L, n = check.stable_loop(A, B, K), len(A)
     ridge, sigma_w = check.scale("regularization", regularization, zero=True), check.scale("sigma_w", sigma_w)
     if check.scale("max_radius", max_radius) > 1:
         raise InputError(f"max_radius must be at most 1, but it is {max_radius}")

@@ -9,11 +9,11 @@ import numpy as np
 
 from lqrcheck.errors import InputError
 from lqrcheck.linalg import dlyap, lambda_min, skron, smat, svec
+from lqrcheck.systems._costs import block_diagonal
 
 from . import _checks as check
 from ._batches import on_ladder, solve_deficient, solve_sums, zeros
 from ._checks import Sizes
-from ._costs import block_diagonal
 from ._identification import input_change
 from ._simulation import initial_states, stream
 
@@ -146,7 +146,7 @@ def lstd(
     As in Theorem 6.2.2, λ is the true average cost. The error has no finite mean at any finite T.
     """
     A, B, S, R, K = check.float_system(A=A, B=B, S=S, R=R, K=K)
-    L, cost, sigma_w = check.closed_loop(A, B, K), S + K.T @ R @ K, check.scale("sigma_w", sigma_w)
+    L, cost, sigma_w = check.stable_loop(A, B, K), S + K.T @ R @ K, check.scale("sigma_w", sigma_w)
     ladder = check.ladder("steps", steps, least=_features(len(A)) + 1)
     average, starts = sigma_w**2 * np.trace(dlyap(L, cost)), zeros(check.count("trials", trials), len(A))
     U = _axes(L, np.eye(len(A)))
@@ -184,7 +184,7 @@ def lspi(
     eigenvalue floor μ to min(λ_min(S), λ_min(R)). An iterate need not stabilise (A, B).
     """
     A, B, S, R, K_0 = check.float_system(A=A, B=B, S=S, R=R, K_0=K_0)
-    check.closed_loop(A, B, K_0, "K_0")
+    check.stable_loop(A, B, K_0, "K_0")
     mu = check.scale("mu", min(lambda_min(S), lambda_min(R)) if mu is None else mu)
     iterations, trials, n = check.count("iterations", iterations), check.count("trials", trials), len(A)
     gains = zeros(trials, *[len(check.ladder("steps", steps))] * np.ndim(steps), iterations + 1, *K_0.shape)
@@ -217,7 +217,7 @@ def _play(
     """Yield the statistics of a few trials at a time."""
     A, B, K_play = check.float_system(A=A, B=B, K_play=K_play)
     _features(sum(B.shape))
-    L, ladder = check.closed_loop(A, B, K_play, "K_play"), check.ladder("steps", steps)
+    L, ladder = check.stable_loop(A, B, K_play, "K_play"), check.ladder("steps", steps)
     sigma_w, sigma_eta = check.scale("sigma_w", sigma_w), check.scale("sigma_eta", sigma_eta)
     starts = initial_states(A, B, Sigma_0, check.generator(rng), check.count("trials", trials))
     U = _axes(L, np.eye(len(A)) + (sigma_eta / sigma_w) ** 2 * B @ B.T)

@@ -10,7 +10,6 @@ from flint import arb_mat
 from lqrcheck.errors import InputError, LqrcheckError, NoSolutionError
 from lqrcheck.linalg import _balls
 from lqrcheck.linalg._balls.matrices import symmetric_part
-from lqrcheck.linalg._balls.number import midpoint
 from lqrcheck.linalg._escalation import FLOAT_ONLY, in_balls, require_finite
 from lqrcheck.linalg._kernels.doubling import (
     GAIN,
@@ -22,9 +21,17 @@ from lqrcheck.linalg._kernels.doubling import (
     VALUE,
     solve_each,
 )
-from lqrcheck.linalg._kernels.norms import DEFINITE, NOT_A_COST, classify_cost
+from lqrcheck.linalg._kernels.norms import DEFINITE, classify_cost
 from lqrcheck.linalg._spectra import spectral_radius
-from lqrcheck.linalg.arguments import FLOAT, as_array, matrices, matrix, require_shape
+from lqrcheck.linalg.arguments import (
+    COST_PRECISION,
+    FLOAT,
+    as_array,
+    cost_and_definiteness,
+    matrices,
+    matrix,
+    require_shape,
+)
 
 _SQUARE = "to be square"
 _NOTHING = np.zeros((1, 0, 0))
@@ -63,24 +70,11 @@ def dlyap(L: Any, M: Any) -> np.ndarray:
     return in_balls("dlyap(L, M)", _balls.equations.dlyap, L=L, M=M)
 
 
-def _cost(M: np.ndarray, name: str, dimension: int, reason: str) -> tuple[np.ndarray, bool]:
-    """Check a cost matrix. Return its symmetric part in float64, and whether that is clearly definite."""
-    require_shape(M, name, (dimension, dimension), reason)
-    symmetric = np.empty(M.shape)
-    kind = classify_cost(M if M.dtype == FLOAT else midpoint(M), symmetric)
-    if kind == NOT_A_COST:
-        require_finite(**{name: M})
-        raise InputError(
-            f"{name} is a cost, so it must be symmetric and positive semidefinite, but it is not"
-        )
-    return symmetric, kind == DEFINITE
-
-
 def _has_curvature(A: np.ndarray, B: np.ndarray, S: np.ndarray, R: np.ndarray) -> bool:
     """Tell whether R + BᵀVB is clearly invertible, which a singular R leaves in doubt."""
     V = np.empty(A.shape)
     solve_each(A[None], B[None], S, R, VALUE, V[None])
-    return classify_cost(R + B.T @ V @ B, np.empty(R.shape)) == DEFINITE
+    return classify_cost(R + B.T @ V @ B, np.empty(R.shape), COST_PRECISION) == DEFINITE
 
 
 def _riccati_in_balls(A: arb_mat, B: arb_mat, S: arb_mat, R: arb_mat, *, gain: bool) -> arb_mat:
@@ -92,8 +86,10 @@ def _riccati(A: Any, B: Any, S: Any, R: Any, task: int) -> np.ndarray:
     n, d = len(A), B.shape[1]
     require_shape(A, "A", (n, n), _SQUARE)
     require_shape(B, "B", (n, d), "to match A")
-    state_cost, _ = _cost(S, "S", n, "to match A")
-    input_cost, definite = _cost(R, "R", d, "to match B")
+    require_shape(S, "S", (n, n), "to match A")
+    require_shape(R, "R", (d, d), "to match B")
+    state_cost, _ = cost_and_definiteness(S, "S")
+    input_cost, definite = cost_and_definiteness(R, "R")
     if A.dtype == FLOAT and (definite or _has_curvature(A, B, state_cost, input_cost)):
         answer = np.empty((d if task == GAIN else n, n))
         if solve_each(A[None], B[None], state_cost, input_cost, task, answer[None]) == SOLVED:
@@ -148,8 +144,10 @@ def lqr_gain_many(As: Any, Bs: Any, S: Any, R: Any) -> np.ndarray:
     trials, n, d = len(As), As.shape[1], Bs.shape[2]
     require_shape(As, "As", (trials, n, n), "to hold square matrices")
     require_shape(Bs, "Bs", (trials, n, d), "to match As")
-    state_cost, _ = _cost(S, "S", n, "to match As")
-    input_cost, definite = _cost(R, "R", d, "to match Bs")
+    require_shape(S, "S", (n, n), "to match As")
+    require_shape(R, "R", (d, d), "to match Bs")
+    state_cost, _ = cost_and_definiteness(S, "S")
+    input_cost, definite = cost_and_definiteness(R, "R")
     Ks = np.full((trials, d, n), np.nan)
     if definite:
         solve_each(As, Bs, state_cost, input_cost, GAIN, Ks)

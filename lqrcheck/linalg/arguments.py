@@ -5,10 +5,15 @@ from typing import Any
 import numpy as np
 
 from lqrcheck.errors import InputError
-from lqrcheck.linalg._balls.number import Ball, as_arb, is_ball
+from lqrcheck.linalg._balls.number import Ball, as_arb, is_ball, midpoint
+from lqrcheck.linalg._escalation import require_finite
+from lqrcheck.linalg._kernels.norms import ASYMMETRIC, DEFINITE, INDEFINITE, classify_cost
 
 MAX_DIMENSION = 500
 """The largest state or input dimension that the solvers accept."""
+
+COST_PRECISION = 1e-8
+"""The relative round-off allowed in a cost: half the digits of float64, as it may have been computed."""
 
 FLOAT = np.dtype(float)
 
@@ -74,3 +79,30 @@ def require_shape(M: np.ndarray, name: str, shape: tuple[int, ...], reason: str)
         raise InputError(f"{name} must have shape {shape} {reason}, but its shape is {M.shape}")
     if shape[-1] > MAX_DIMENSION:
         raise InputError(f"{name} has dimension {shape[-1]}, past the limit of {MAX_DIMENSION}")
+
+
+def cost_matrix(M: Any, name: str, *, precision: float = COST_PRECISION) -> np.ndarray:
+    """Return the symmetric part of M in float64, or refuse an M that is not symmetric and PSD.
+
+    `precision` is the round-off allowed, relative to the largest entry. Balls are judged by midpoint.
+    """
+    if not 0 <= precision < 1:
+        raise InputError(f"precision must be at least 0 and below 1, but it is {precision}")
+    return cost_and_definiteness(square_matrix(M, name), name, float(precision))[0]
+
+
+def cost_and_definiteness(
+    M: np.ndarray, name: str, precision: float = COST_PRECISION
+) -> tuple[np.ndarray, bool]:
+    """Return the `cost_matrix` of a square array, and whether it is clearly definite."""
+    symmetric = np.empty(M.shape)
+    kind = classify_cost(M if M.dtype == FLOAT else midpoint(M), symmetric, precision)
+    if kind == ASYMMETRIC:
+        require_finite(**{name: M})
+        raise InputError(f"{name} is not symmetric: replace it with ({name} + {name}ᵀ)/2.")
+    if kind == INDEFINITE:
+        least = np.linalg.eigvalsh(symmetric)[0]
+        raise InputError(
+            f"{name} is not positive semidefinite: raise its eigenvalue {least:.3g} to 0 or more."
+        )
+    return symmetric, kind == DEFINITE

@@ -249,7 +249,7 @@ def test_controller_cost():
         ({"eps_B": np.inf}, "eps_B"),
         ({"B_hat": B.T}, "B_hat"),
         ({"R": 0 * R}, "positive definite"),
-        ({"S": A}, "S must be symmetric"),
+        ({"S": A}, "S is not symmetric"),
         (dict.fromkeys(["A_hat", "B_hat", "S", "R"], np.eye(50)), "n \\+ d"),
     ],
 )

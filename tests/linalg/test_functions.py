@@ -103,7 +103,7 @@ def test_dimension_100():
         ("dlyap", (L, R), InputError, "M must have shape"),
         ("dlyap", (np.nan * L, S), InputError, "L must be finite"),
         ("dlyap", (np.zeros((501, 501)),) * 2, InputError, "limit"),
-        ("dare", (A, B, -S, R), InputError, "S is a cost"),
+        ("dare", (A, B, -S, R), InputError, "S is not positive semidefinite"),
         ("dare", (A, np.nan * B, S, R), InputError, "B must be finite"),
         ("norm", (1j * A,), InputError, "complex"),
         ("norm", ([[1, 2], [3]],), InputError, "rectangular"),

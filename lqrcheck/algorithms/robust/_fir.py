@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from lqrcheck.errors import NoSolutionError, NumericalError
 from lqrcheck.linalg import MAX_DIMENSION, sqrtm
+from lqrcheck.systems import Controller
 
 from .. import _checks as check
-from .._controller import Controller
 from ._exchange import gains, minimise
 from ._problem import Problem, check_fractions, problem
 

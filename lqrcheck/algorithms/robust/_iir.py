@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lqrcheck.linalg import dare, hinf_norm
+from lqrcheck.systems import Controller
 
 from .. import _checks as check
-from .._controller import Controller
 from ._exchange import minimise
 from ._problem import Problem, check_fractions, problem
 

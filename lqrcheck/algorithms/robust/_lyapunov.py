@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from lqrcheck.errors import NoSolutionError, NumericalError
 from lqrcheck.linalg import dlyap, lqr_gain, sqrtm
+from lqrcheck.systems import Controller
 
-from .._controller import Controller
 from ._problem import Problem, check_fractions, problem, robust_gamma
 from ._program import ALPHA_RANGE, run_solver, solution, split
 

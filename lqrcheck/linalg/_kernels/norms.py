@@ -19,7 +19,9 @@ from lqrcheck.linalg._kernels.arithmetic import (
     zeros,
 )
 
-NOT_A_COST, SEMIDEFINITE, DEFINITE = range(3)
+ASYMMETRIC, INDEFINITE, SEMIDEFINITE, DEFINITE = range(4)
+
+_SMALLEST_FLOAT = 5e-324
 
 
 @kernel
@@ -34,15 +36,17 @@ def symmetrise(M: np.ndarray, out: np.ndarray) -> tuple[float, float]:
 
 
 @kernel
-def classify_cost(M: np.ndarray, out: np.ndarray) -> int:
-    """Tell how far M is symmetric and positive up to round-off, and write ½(M + Mᵀ) to `out`."""
+def classify_cost(M: np.ndarray, out: np.ndarray, precision: float) -> int:
+    """Tell how far M is symmetric and positive up to a relative `precision`, and write ½(M + Mᵀ) to `out`."""
     skew, size = symmetrise(M, out)
-    if not skew <= 1e-8 * size < np.inf:
-        return NOT_A_COST
+    if not skew <= precision * size < np.inf:
+        return ASYMMETRIC
+    # Entries that are each uncertain by skew/2 can move an eigenvalue by n times that.
+    slack = max(precision * size, 0.5 * len(M) * skew, _SMALLEST_FLOAT)
     for kind in (DEFINITE, SEMIDEFINITE):
         W, positive = lift(out, SINGLE), True
         for k in range(len(M)):
-            pivot = W[0, k, k] + (-1e-12 * abs(out[k, k]) if kind == DEFINITE else 1e-10 * size)
+            pivot = W[0, k, k] + (-1e-12 * abs(out[k, k]) if kind == DEFINITE else slack)
             positive &= pivot > 0
             for i in range(k + 1, len(M)):
                 ratio = W[0, i, k] / pivot
@@ -50,7 +54,7 @@ def classify_cost(M: np.ndarray, out: np.ndarray) -> int:
                     W[0, i, j] -= ratio * W[0, j, k]
         if positive:
             return kind
-    return SEMIDEFINITE if size == 0 else NOT_A_COST
+    return INDEFINITE
 
 
 @kernel

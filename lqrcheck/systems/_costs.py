@@ -6,26 +6,18 @@ from typing import Any
 import numpy as np
 
 from lqrcheck.errors import InputError
-from lqrcheck.linalg import (
-    dare,
-    dlyap,
-    dlyap_many,
-    is_ball,
-    is_stable,
-    lqr_gain,
-    lqr_gain_many,
-    midpoint,
-    solve,
-)
+from lqrcheck.linalg import dlyap, dlyap_many, is_stable, lqr_gain, lqr_gain_many, solve
 from lqrcheck.linalg.arguments import as_array, square_matrix
 
 from . import _checks as check
+from ._gramians import noise_covariance
+from ._optimum import Optimum
 
 
 def value_matrix(A: Any, B: Any, S: Any, R: Any, K: Any) -> np.ndarray:
-    """Return V = dlyap(A + BK, S + KᵀRK), the matrix of a stabilising gain's value function (1.3.3)."""
+    """Return V = dlyap(A + BK, S + KᵀRK), the matrix of a stabilising gain's value function xᵀVx."""
     A, B, S, R, K = check.system(A=A, B=B, S=S, R=R, K=K)
-    return dlyap(check.closed_loop(A, B, K), S + K.T @ R @ K)
+    return dlyap(check.stable_loop(A, B, K), S + K.T @ R @ K)
 
 
 def block_diagonal(S: np.ndarray, R: np.ndarray) -> np.ndarray:
@@ -35,14 +27,14 @@ def block_diagonal(S: np.ndarray, R: np.ndarray) -> np.ndarray:
 
 
 def q_matrix(A: Any, B: Any, S: Any, R: Any, K: Any) -> np.ndarray:
-    """Return Q = diag(S, R) + [A B]ᵀ V [A B], the matrix of a stabilising gain's Q-function (1.3.6)."""
+    """Return Q = diag(S, R) + [A B]ᵀ V [A B], the matrix of a stabilising gain's Q-function."""
     A, B, S, R, K = check.system(A=A, B=B, S=S, R=R, K=K)
     dynamics = np.hstack([A, B])
     return block_diagonal(S, R) + dynamics.T @ value_matrix(A, B, S, R, K) @ dynamics
 
 
 def greedy_gain(Q: Any, n: int) -> np.ndarray:
-    """Return G(Q) = -Q₂₂⁻¹Q₁₂ᵀ of (1.3.9), where the block Q₁₁ is n × n."""
+    """Return G(Q) = -Q₂₂⁻¹Q₁₂ᵀ, whose u = Kx minimises [x; u]ᵀQ[x; u]. The block Q₁₁ is n × n."""
     Q = square_matrix(Q, "Q")
     n = check.count("n", n, most=len(Q) - 1)
     return -solve(Q[n:, n:], Q[:n, n:].T)
@@ -51,27 +43,27 @@ def greedy_gain(Q: Any, n: int) -> np.ndarray:
 def stationary_covariance(A: Any, B: Any, K: Any, *, sigma_w: Any = 1, sigma_eta: Any = 0) -> np.ndarray:
     """Return the limit dlyap((A + BK)ᵀ, σ_w²I + σ_η²BBᵀ) of the state's covariance under u = Kx + η."""
     A, B, K = check.system(A=A, B=B, K=K)
-    noise = _variance("sigma_w", sigma_w) * np.eye(len(A)) + _variance("sigma_eta", sigma_eta) * (B @ B.T)
-    return dlyap(check.closed_loop(A, B, K).T, noise)
+    noise = noise_covariance(B, sigma_w, sigma_eta)
+    return dlyap(check.stable_loop(A, B, K).T, noise)
 
 
 def average_cost(A: Any, B: Any, S: Any, R: Any, K: Any, *, sigma_w: Any = 1) -> Any:
     """Return J(K) = σ_w² tr V, or infinity if K does not stabilise (A, B)."""
     A, B, S, R, K = check.system(A=A, B=B, S=S, R=R, K=K)
-    L, variance = A + B @ K, _variance("sigma_w", sigma_w)
+    L, variance = A + B @ K, check.variance("sigma_w", sigma_w)
     return variance * np.trace(dlyap(L, S + K.T @ R @ K)) if is_stable(L) else math.inf
 
 
 def cost_gap(A: Any, B: Any, S: Any, R: Any, K: Any, *, sigma_w: Any = 1) -> Any:
     """Return J(K) - J⋆ without cancellation, or infinity if K does not stabilise (A, B).
 
-    By Lemma 4.0.5 it is tr(Σ(K) ΔᵀHΔ), with Δ = K - K⋆ and H = R + BᵀV⋆B. In float64, K may have
-    leading axes, and then a gain of NaN (no controller was found) costs infinity too.
+    It is tr(ΣΔᵀHΔ), with Σ the stationary covariance under K, Δ = K - K⋆ and H = R + BᵀV⋆B. In float64,
+    K may have leading axes, and then a gain of NaN (no controller was found) costs infinity too.
     """
     A, B, S, R, K = _with_gains(A, B, S, R, K)
-    V, noise = dare(A, B, S, R), _variance("sigma_w", sigma_w) * np.eye(len(A))
-    L, error = A + B @ K, K - lqr_gain(A, B, S, R)
-    excess = error.mT @ (R + B.T @ V @ B) @ error
+    optimum, noise = Optimum(A, B, S, R), check.variance("sigma_w", sigma_w) * np.eye(len(A))
+    L, error = A + B @ K, K - optimum.K
+    excess = error.mT @ optimum.curvature @ error
     if K.ndim == 2:
         return np.trace(dlyap(L.T, noise) @ excess) if is_stable(L) else math.inf
     loops, excess = L.reshape(-1, *A.shape), excess.reshape(-1, *A.shape)
@@ -85,13 +77,13 @@ def cost_gap(A: Any, B: Any, S: Any, R: Any, K: Any, *, sigma_w: Any = 1) -> Any
 
 
 def finite_horizon_cost(A: Any, B: Any, S: Any, R: Any, K: Any, *, horizon: int, sigma_w: Any = 1) -> Any:
-    """Return E[Σ_{t<T} (x_tᵀSx_t + u_tᵀRu_t) + x_TᵀSx_T] from x_0 = 0, the cost in (6.2.4).
+    """Return E[Σ_{t<T} (x_tᵀSx_t + u_tᵀRu_t) + x_TᵀSx_T] from x_0 = 0, for T = `horizon`.
 
     K need not stabilise. In float64 it may have leading axes, and a cost that overflows is infinity.
     """
     A, B, S, R, K = _with_gains(A, B, S, R, K)
     stages = [S + K.mT @ R @ K] * (check.count("horizon", horizon, most=10**6) - 1)
-    return _variance("sigma_w", sigma_w) * _expected_sum(A + B @ K, [S, *stages])
+    return check.variance("sigma_w", sigma_w) * _expected_sum(A + B @ K, [S, *stages])
 
 
 def finite_horizon_gap(A: Any, B: Any, S: Any, R: Any, K: Any, *, horizon: int, sigma_w: Any = 1) -> Any:
@@ -110,11 +102,11 @@ def finite_horizon_gap(A: Any, B: Any, S: Any, R: Any, K: Any, *, horizon: int, 
             best, V = riccati_step(A, B, S, R, V)
             yield (K - best).mT @ H @ (K - best)
 
-    return _variance("sigma_w", sigma_w) * _expected_sum(A + B @ K, weights())
+    return check.variance("sigma_w", sigma_w) * _expected_sum(A + B @ K, weights())
 
 
 def certainty_equivalence(A_hat: Any, B_hat: Any, S: Any, R: Any) -> np.ndarray:
-    """Return the gain that would be optimal if the estimate (Â, B̂) were the truth (Section 5.1).
+    """Return the gain that would be optimal if the estimate (Â, B̂) were the truth.
 
     In float64 the estimates may have leading axes. A model whose Riccati equation is refused then
     gets a gain of NaN, where a single model would raise.
@@ -156,8 +148,3 @@ def _with_gains(A: Any, B: Any, S: Any, R: Any, K: Any) -> list[np.ndarray]:
         return check.system(A=A, B=B, S=S, R=R, K=K)
     A, B, S, R = check.float_system(A=A, B=B, S=S, R=R)
     return [A, B, S, R, check.batch("K", K, B.T.shape)]
-
-
-def _variance(name: str, sigma: Any) -> Any:
-    check.scale(name, midpoint(sigma) if is_ball(sigma) else sigma, zero=True)
-    return sigma * sigma

@@ -1,4 +1,4 @@
-"""The algorithms that the theorems are about: simulation, identification, synthesis and learning."""
+"""Algorithms for the linear quadratic regulator: simulation, identification, synthesis and learning."""
 
 from lqrcheck.systems import (
     Controller,

@@ -26,7 +26,7 @@ def projected_sgd(
     trials: int = 1,
     project: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> np.ndarray:
-    """Iterate θ_{t+1} = project(θ_t - α_t oracle(θ_t, rng)) from θ_1 = `initial`, as in Lemma 6.2.15.
+    """Iterate θ_{t+1} = project(θ_t - α_t oracle(θ_t, rng)) from θ_1 = `initial`.
 
     `oracle` and `project` act on all trials at once, along the leading axis. `step_size` is a constant
     or the function t ↦ α_t. A rung of N is the iterate after N updates, θ_{N+1}.
@@ -63,12 +63,12 @@ def reinforce(
     K_1: Any = None,
     step_size: float | None = None,
 ) -> np.ndarray:
-    """Run Algorithm 7 on the cost E Σ_{t≤T} ‖x_t‖², and return K_N, the gain after N - 1 updates.
+    """Run REINFORCE on the cost E Σ_{t≤T} ‖x_t‖², and return K_N, the gain after N - 1 updates.
 
-    K_{i+1} = Proj(K_i - (step_size / i) σ_η⁻² Σ_t η_t x_tᵀ Ψ_t), projected on ‖K‖ ≤ `max_norm` (the
-    thesis's ζ) in operator norm. Ψ_t is the cost to go, that less the value function, or the advantage;
-    the last two are those of the noisy policy u = Kx + η. The defaults are Theorem 6.2.5's: K_1 = 0
-    and step_size = 1 / (2(T - 1) σ_w² σ_d(B)²).
+    K_{i+1} = Proj(K_i - (step_size / i) σ_η⁻² Σ_t η_t x_tᵀ Ψ_t), projected on ‖K‖ ≤ `max_norm` in
+    operator norm. Ψ_t is the cost to go, that less the value function, or the advantage; the last two
+    are those of the noisy policy u = Kx + η. The defaults are K_1 = 0 and
+    step_size = 1 / (2(T - 1) σ_w² σ_d(B)²).
     """
     from ._compiled import loops
 
@@ -109,7 +109,7 @@ def policy_gradient(
     sigma_eta: float = 1.0,
     max_norm: float = math.inf,
 ) -> np.ndarray:
-    """Run the average-cost policy gradient of Sections 1.3 and 7.2, with one rollout for each iteration.
+    """Run the average-cost policy gradient, with one rollout for each iteration.
 
     The gradient is (Tσ_η²)⁻¹ Σ_{t=1}^T (Σ_{s=t}^T c_s - b_t) η_t x_tᵀ. The simple baseline b_t is the
     previous rollout's average cost. The value baseline is x_tᵀV(K)x_t, or zero while K does not
@@ -154,7 +154,7 @@ def derivative_free(
     sigma_w: float = 1.0,
     max_norm: float = math.inf,
 ) -> np.ndarray:
-    """Run the two-point derivative-free method (1.3.13), with 2 × `horizon` steps for each iteration.
+    """Run the two-point derivative-free method, with 2 × `horizon` steps for each iteration.
 
     The gradient is (Ĵ(K + σ_η ξ) - Ĵ(K - σ_η ξ)) ξ / (2σ_η) for a standard normal ξ, where Ĵ is one
     rollout's average cost over t = 1, ..., T. The two rollouts share their process noise. Each step is

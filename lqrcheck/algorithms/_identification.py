@@ -1,4 +1,4 @@
-"""Least-squares estimates of (A, B), from recorded data or from simulated experiments (Chapter 3)."""
+"""Least-squares estimates of (A, B), from recorded data or from simulated experiments."""
 
 from typing import Any, NamedTuple
 
@@ -22,10 +22,10 @@ class Model(NamedTuple):
 
 
 def least_squares(states: Any, inputs: Any, *, regularization: float = 0.0) -> Model:
-    """Fit recorded data: minimise Σ ‖x_{t+1} - Ax_t - Bu_t‖² + λ‖[A B]‖_F², which is (3.0.3) at λ = 0.
+    """Fit recorded data: minimise Σ ‖x_{t+1} - Ax_t - Bu_t‖² + λ‖[A B]‖_F², with λ = `regularization`.
 
     `states` is (T + 1, n) and `inputs` is (T, d), or both have a leading axis of rollouts, which are
-    pooled. For (3.1.1), pass `states[:, -2:]` and `inputs[:, -1:]`.
+    pooled. To fit only each rollout's last transition, pass `states[:, -2:]` and `inputs[:, -1:]`.
     """
     x = check.finite("states", check.floats("states", states))
     u = check.finite("inputs", check.floats("inputs", inputs))
@@ -61,7 +61,7 @@ def identify(
     regularization: float = 0.0,
     burn_in: int = 0,
 ) -> Model:
-    """Return the estimate (3.0.3) from one trajectory under u_t = Kx_t + N(0, σ_u²I), from x_0 = 0.
+    """Return the `least_squares` fit to one trajectory under u_t = Kx_t + N(0, σ_u²I), from x_0 = 0.
 
     The first `burn_in` transitions are left out, and the next `steps` are used. So `burn_in=1` sums
     over t = 1, ..., T. `regularization` adds λI to the Gram matrix.
@@ -86,7 +86,7 @@ def identify_from_rollouts(
     regularization: float = 0.0,
     burn_in: int = 0,
 ) -> Model:
-    """Return the estimate (3.0.3) from independent rollouts, each of `horizon` transitions from x_0 = 0.
+    """Return the `least_squares` fit to independent rollouts, each of `horizon` transitions from x_0 = 0.
 
     The other options are those of `identify`, and `burn_in` applies to every rollout.
     """
@@ -108,9 +108,10 @@ def identify_from_last_samples(
     sigma_u: float = 1.0,
     regularization: float = 0.0,
 ) -> Model:
-    """Return the estimate (3.1.1), which uses only (x_T, u_T, x_{T+1}) of each rollout, for T = `horizon`.
+    """Return the `least_squares` fit to only (x_T, u_T, x_{T+1}) of each rollout, for T = `horizon`.
 
-    All of u_0, ..., u_T are drawn from N(0, σ_u²I), so x_T has covariance σ_u²G_TG_Tᵀ + σ_w²F_TF_Tᵀ.
+    All of u_0, ..., u_T are drawn from N(0, σ_u²I), so x_T has covariance σ_u²G_TG_Tᵀ + σ_w²F_TF_Tᵀ,
+    where F_T = [A^(T-1), ..., A, I] and G_T = [A^(T-1)B, ..., AB, B].
     """
     ladder, burn_in = check.ladder("rollouts", rollouts), check.count("horizon", horizon)
     model = _fit(A, B, None, ladder, 1, burn_in, rng, trials, sigma_w, sigma_u, regularization)
@@ -129,7 +130,7 @@ def bootstrap_errors(
     sigma_w: float = 1.0,
     sigma_u: float = 1.0,
 ) -> tuple[float, float]:
-    """Return (ε_A, ε_B), parametric bootstrap bounds on ‖Â - A‖ and ‖B̂ - B‖ (Section 7.1).
+    """Return (ε_A, ε_B), parametric bootstrap bounds on ‖Â - A‖ and ‖B̂ - B‖.
 
     The experiment of `identify_from_rollouts` is repeated with (Â, B̂) as the truth, and each bound is
     the 1 - δ quantile of its errors.
@@ -168,8 +169,9 @@ def _fit(
 ) -> list[np.ndarray]:
     """Return [Â, B̂] with axes (trial, rung, row, column).
 
-    The estimate is formed as the truth plus its error (3.0.4), so the signal's round-off cannot swamp
-    the noise. The regressors are (x, η), which stay well conditioned under a large K.
+    The estimate is formed as the truth plus its error (Σ w_t z_tᵀ)(Σ z_t z_tᵀ)⁻¹, so the signal's
+    round-off cannot swamp the noise. The regressors z are (x, η), which stay well conditioned under a
+    large K.
     """
     A, B, K = check.float_system(A=A, B=B, K=K)
     n, d = B.shape

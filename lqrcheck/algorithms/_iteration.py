@@ -22,9 +22,9 @@ def value_iteration(A: Any, B: Any, S: Any, R: Any, V_0: Any, *, iterations: int
 
 
 def policy_iteration(A: Any, B: Any, S: Any, R: Any, K_0: Any, *, iterations: int) -> np.ndarray:
-    """Return K_0, ..., K_N of exact policy iteration (6.1.10), from a stabilising K_0.
+    """Return K_0, ..., K_N of exact policy iteration, K_{t+1} = G(Q(K_t)), from a stabilising K_0.
 
-    `value_matrix` gives the V_t of each.
+    G is `greedy_gain` and Q is `q_matrix`. `value_matrix` gives the V_t of each.
     """
     A, B, S, R, K_0 = check.system(A=A, B=B, S=S, R=R, K_0=K_0)
     check.stable_loop(A, B, K_0, "K_0")
@@ -34,7 +34,7 @@ def policy_iteration(A: Any, B: Any, S: Any, R: Any, K_0: Any, *, iterations: in
 def approximate_policy_iteration(
     estimate_q: Callable[[np.ndarray], Any], K_0: Any, *, iterations: int
 ) -> np.ndarray:
-    """Return K_0, ..., K_N of Algorithm 3, where K_{t+1} = G(estimate_q(K_t)).
+    """Return K_0, ..., K_N, where K_{t+1} = G(estimate_q(K_t)) and G is `greedy_gain`.
 
     `estimate_q` is called once for each iteration, in order, and collects any data that it needs.
     """

@@ -1,4 +1,4 @@
-"""The model-based algorithms of Section 6.2: fit a model, then treat it as the truth."""
+"""Model-based algorithms: fit a model, then treat it as the truth."""
 
 import math
 from typing import Any
@@ -30,9 +30,9 @@ def plug_in_value(
     max_radius: float = 1.0,
     max_norm: float = math.inf,
 ) -> np.ndarray:
-    """Run Algorithm 4, and return V̂ = dlyap(L̂, S + KᵀRK) for the ridge estimate L̂ of A + BK.
+    """Return the plug-in estimate V̂ = dlyap(L̂, S + KᵀRK) for the ridge estimate L̂ of A + BK.
 
-    V̂ is zero where ρ(L̂) reaches `max_radius` (the thesis's ζ) or ‖L̂‖ exceeds `max_norm` (ψ).
+    V̂ is zero where ρ(L̂) reaches `max_radius` or ‖L̂‖ exceeds `max_norm`.
     """
     A, B, S, R, K = check.float_system(A=A, B=B, S=S, R=R, K=K)
     L, n = check.stable_loop(A, B, K), len(A)
@@ -68,10 +68,10 @@ def nominal_policy(
     max_norm_B: float = math.inf,
     min_singular_B: float = 0.0,
 ) -> np.ndarray:
-    """Run Algorithm 6, and return the optimal gain for S = I and R = 0 of the model fitted in open loop.
+    """Return the optimal gain for S = I and R = 0 of the model fitted in open loop.
 
-    The gain is zero where ρ(Â) exceeds `max_radius` (the thesis's ϱ), ‖Â‖ exceeds `max_norm_A` (ζ),
-    ‖B̂‖ exceeds `max_norm_B` (ψ), or σ_d(B̂) is under `min_singular_B` (γ).
+    The gain is zero where ρ(Â) exceeds `max_radius`, ‖Â‖ exceeds `max_norm_A`,
+    ‖B̂‖ exceeds `max_norm_B`, or σ_d(B̂) is under `min_singular_B`.
     """
     A, B = check.float_system(A=A, B=B)
     n, d = B.shape

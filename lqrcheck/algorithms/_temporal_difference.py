@@ -23,7 +23,7 @@ _MILD_SPREAD = 100
 
 @dataclass(frozen=True)
 class QStatistics:
-    """All that LSTD-Q needs from its trajectories, for any gain to be evaluated (Section 6.1.2).
+    """All that LSTD-Q needs from its trajectories, for any gain to be evaluated.
 
     Arrays have the leading axes (trial, rung), or (trial,) for a single size. The sums are kept in the
     coordinates (Uᵀx, η) for an orthogonal U, where they are far from collinear, and are read in (x, u).
@@ -51,7 +51,7 @@ class QStatistics:
         return self._to_phi @ self._cross[..., :-1] @ _feature_map(self._axes, self._gain(K) @ self._axes).mT
 
     def estimate(self, S: Any, R: Any, K: Any) -> np.ndarray:
-        """Return Q̂ = smat(q̂) of (6.1.3) for the gain K, which may have the statistics' leading axes."""
+        """Return the Q̂ of `lstdq` for the gain K, which may have the statistics' leading axes."""
         d, n = self._K_play.shape
         _, _, S, R = check.float_system(A=np.eye(n), B=self._K_play.T, S=S, R=R)
         policy = _feature_map(np.eye(n), (self._gain(K) - self._K_play) @ self._axes)
@@ -120,7 +120,10 @@ def lstdq(
     sigma_eta: float = 1.0,
     Sigma_0: Any = None,
 ) -> np.ndarray:
-    """Return the LSTD-Q estimate of the Q-matrix of K: Q̂ = smat((Φᵀ(Φ - Ψ₊ + F))† Φᵀc), from (6.1.3).
+    """Return the LSTD-Q estimate of the Q-matrix of K: Q̂ = smat((Φᵀ(Φ - Ψ₊ + F))† Φᵀc).
+
+    The rows of Φ are φ(x_t, u_t), with φ(x, u) = svec([x; u][x; u]ᵀ), and those of Ψ₊ are
+    φ(x_{t+1}, Kx_{t+1}). Each row of F is f = svec(σ_w²[I; K][I; K]ᵀ), and c holds the stage costs.
 
     The data are those of `lstdq_statistics`. Since svec is an isometry, ‖q̂ - q‖ = ‖Q̂ - Q‖_F.
     """
@@ -141,9 +144,10 @@ def lstd(
     trials: int = 1,
     sigma_w: float = 1.0,
 ) -> np.ndarray:
-    """Run Algorithm 5 under u = Kx, and return V̂ = smat((Σ φ_t(φ_t - φ_{t+1})ᵀ)⁻¹ Σ (c_t - λ)φ_t).
+    """Run LSTD under u = Kx, and return V̂ = smat((Σ φ_t(φ_t - φ_{t+1})ᵀ)⁻¹ Σ (c_t - λ)φ_t).
 
-    As in Theorem 6.2.2, λ is the true average cost. The error has no finite mean at any finite T.
+    Here φ_t = svec(x_t x_tᵀ), c_t is the stage cost, and λ is the true average cost. The error has no
+    finite mean at any finite T.
     """
     A, B, S, R, K = check.float_system(A=A, B=B, S=S, R=R, K=K)
     L, cost, sigma_w = check.stable_loop(A, B, K), S + K.T @ R @ K, check.scale("sigma_w", sigma_w)
@@ -180,7 +184,7 @@ def lspi(
     """Run least-squares policy iteration, K_{t+1} = G(Proj_μ(LSTDQ(data, K_t))), and return K_0, ..., K_N.
 
     The axes are (trial, rung, iterate, d, n). With `reuse_data` one trajectory of `steps` serves every
-    iteration (Algorithm 1); without, each has its own (Algorithm 2). K_play defaults to K_0, and the
+    iteration; without, each has its own. K_play defaults to K_0, and the
     eigenvalue floor μ to min(λ_min(S), λ_min(R)). An iterate need not stabilise (A, B).
     """
     A, B, S, R, K_0 = check.float_system(A=A, B=B, S=S, R=R, K_0=K_0)

@@ -23,7 +23,7 @@ def features(*parts):
 
 
 def data_matrices(x, u, K):
-    """Φ, Ψ₊, f and c of Section 6.1.2."""
+    """Φ, Ψ₊, f and c of LSTD-Q."""
     x, u, following, policy = x[1:-1], u[1:], x[2:], np.vstack([np.eye(2), K])
     costs = np.sum(x @ S * x, axis=1) + np.sum(u @ R * u, axis=1)
     return features(x, u), features(following, following @ K.T), svec(1.3**2 * policy @ policy.T), costs

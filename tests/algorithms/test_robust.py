@@ -37,7 +37,7 @@ def filter_norm(taps):
 
 
 def gram_program(length, alpha, slack, gamma, least=False):
-    """(5.2.27) at every frequency at once, through the Gram matrix of a trigonometric polynomial."""
+    """The FIR program at every frequency at once, through the Gram matrix of a trigonometric polynomial."""
     (n, d), (eps_A, eps_B) = B.shape, EPS
     x, u = ([cp.Variable((rows, n)) for _ in range(length)] for rows in (n, d))
     t, a, b = cp.Variable(), cp.Variable(), cp.Variable()

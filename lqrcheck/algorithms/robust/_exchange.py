@@ -1,4 +1,4 @@
-"""Minimise (5.2.18) over an affine set of responses, by an exchange of frequencies.
+"""Minimise the H₂ cost divided by 1 − γ over an affine set of responses, by an exchange of frequencies.
 
 Putting t = 1/(1−γ) and Ψ = tΦ makes the problem convex in (t, Ψ), so γ needs no outer search. The H∞
 constraint binds only near a few frequencies. It is imposed at those, the peaks of the solution join

@@ -1,4 +1,4 @@
-"""Robust synthesis over finite impulse responses, (5.2.27)."""
+"""Robust synthesis over finite impulse responses."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ MAX_FIR_SIZE = 25_000
 
 @dataclass(frozen=True)
 class RobustFIR:
-    """A feasible point of (5.2.27). `Phi_x[k]` and `Phi_u[k]` are the coefficients of z^−(k+1).
+    """A feasible point of `robust_fir`. `Phi_x[k]` and `Phi_u[k]` are the coefficients of z^−(k+1).
 
     `objective` is `h2`/(1 − `gamma`) at this point, and the optimum is at least `lower_bound`.
     On every system within the error bounds, J ≤ σ_w² `objective`².
@@ -67,7 +67,7 @@ def robust_fir(
     gamma: float | None = None,
     tolerance: float = 1e-4,
 ) -> RobustFIR:
-    """Solve (5.2.27): over filters Φx, Φu with L = `length` taps,
+    """Solve the robust program over filters Φx, Φu with L = `length` taps,
 
         minimise    ‖[S^½ Φx; R^½ Φu]‖_H₂ / (1 − γ)
         subject to  (zI − Â) Φx − B̂ Φu = I + z^−L V,

@@ -1,4 +1,4 @@
-"""Robust synthesis around the nominal gain: the form of (5.2.18) that suits Theorem 5.2.8.
+"""Robust synthesis around the nominal gain, which suits small errors and slow systems.
 
 With K̂ the optimal gain of (Â, B̂), V̂ its value matrix and Q(z) strictly proper,
 
@@ -28,9 +28,9 @@ MAX_IIR_STATES = 200
 
 @dataclass(frozen=True)
 class RobustIIR:
-    """A feasible point of (5.2.18), with Φu = `K_hat` Φx + Σ `Q`[k] z^−(k+1).
+    """A feasible point of `robust_iir`, with Φu = `K_hat` Φx + Σ `Q`[k] z^−(k+1).
 
-    `objective` is `h2`/(1 − `gamma`) at this point, so it bounds the optimum of (5.2.18) from above.
+    `objective` is `h2`/(1 − `gamma`) at this point, so it bounds the optimum over all responses from above.
     `lower_bound` holds for filters Q with this many taps only.
     """
 
@@ -57,10 +57,14 @@ def robust_iir(
     gamma: float | None = None,
     tolerance: float = 1e-4,
 ) -> RobustIIR:
-    """Minimise (5.2.18) over Φu = K̂Φx + Q, where K̂ is the nominal gain and Q a filter of `taps` taps.
+    """Over Φu = K̂Φx + Q, where K̂ is the nominal gain and Q a filter of `taps` taps,
+
+        minimise    ‖[S^½ Φx; R^½ Φu]‖_H₂ / (1 − γ)
+        subject to  (zI − Â) Φx − B̂ Φu = I,
+                    ‖[ε_A/√α Φx; ε_B/√(1−α) Φu]‖_H∞ ≤ γ < 1.
 
     `alpha` and `gamma` are optimised where they are None. The best feasible point found is returned
-    even if the solver stalls short of `tolerance`, since any such point bounds (5.2.18).
+    even if the solver stalls short of `tolerance`, since any such point bounds the optimum.
 
     Raises NoSolutionError if no such Q is feasible, and NumericalError if that is left open.
     """

@@ -1,4 +1,4 @@
-"""Robust static gains from the common-Lyapunov relaxation (5.2.30)."""
+"""Robust static gains from the common-Lyapunov relaxation."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RobustGain:
-    """A feasible point of (5.2.30), with Z = `K` `X`.
+    """A feasible point of `robust_common_lyapunov`, with Z = `K` `X`.
 
     `objective` is tr((S + KᵀRK) X)/(1 − `gamma`)². It is on the scale of J, not of its root: on every
     system within the error bounds, J ≤ σ_w² `objective`.
@@ -52,7 +52,7 @@ def robust_common_lyapunov(
     alpha: float | None = 0.5,
     gamma: float | None = None,
 ) -> RobustGain:
-    """Solve (5.2.30): minimise (tr SX + tr R Z X⁻¹ Zᵀ)/(1 − γ)² subject to
+    """Solve the common-Lyapunov relaxation: minimise (tr SX + tr R Z X⁻¹ Zᵀ)/(1 − γ)² subject to
 
         ⎡ X − I        ÂX + B̂Z   0        0         ⎤
         ⎢ (ÂX + B̂Z)ᵀ   X         ε_A X    ε_B Zᵀ    ⎥ ⪰ 0,

@@ -55,10 +55,10 @@ def check_fractions(**named: float | None) -> None:
 def robust_gamma(
     A_hat: ArrayLike, B_hat: ArrayLike, K: ArrayLike, eps_A: Any, eps_B: Any, *, alpha: float = 0.5
 ) -> Any:
-    """H_α of (5.2.15) for a static gain: ‖[ε_A/√α I; ε_B/√(1−α) K] (zI − Â − B̂K)⁻¹‖_H∞.
+    """The least feasible γ for a static gain: H_α = ‖[ε_A/√α I; ε_B/√(1−α) K] (zI − Â − B̂K)⁻¹‖_H∞.
 
     It is infinite if K does not stabilise (Â, B̂). Below 1, K stabilises every system within the
-    error bounds (Corollary 5.2.6).
+    error bounds.
     """
     A, B, K = check.system(A_hat=A_hat, B_hat=B_hat, K=K)
     for name, value in {"eps_A": eps_A, "eps_B": eps_B}.items():
@@ -82,10 +82,10 @@ def robust_objective(
     *,
     alpha: float = 0.5,
 ) -> Any:
-    """The objective of (5.2.18) at the response of a static gain: √J(Â, B̂, K)/(1 − H_α), with σ_w = 1.
+    """The robust objective at the response of a static gain: √J(Â, B̂, K)/(1 − H_α), with σ_w = 1.
 
-    It is infinite where that response is infeasible. The true system's optimal gain gives the
-    response of Lemma 5.2.9. No program is solved.
+    H_α is `robust_gamma`, and the objective is infinite unless that is below 1. For small errors, the
+    true system's optimal gain is such a feasible point. No program is solved.
     """
     A, B, S, R, K = check.system(A_hat=A_hat, B_hat=B_hat, S=S, R=R, K=K)
     gamma = robust_gamma(A, B, K, eps_A, eps_B, alpha=alpha)

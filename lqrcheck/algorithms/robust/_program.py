@@ -1,4 +1,4 @@
-"""The robustness constraint of (5.2.18), imposed at finitely many frequencies.
+"""The constraint ‖[ε_A/√α Φx; ε_B/√(1−α) Φu]‖_H∞ ≤ γ, imposed at finitely many frequencies.
 
 A response is G = N X with X = [tI; Z], and its cost is proportional to (t² + ‖Z‖_F²)^½. Each
 frequency gives one small linear matrix inequality. The solver's multipliers become bounds that are

@@ -19,7 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_pycollect_makeitem(
     collector: pytest.Collector, name: str, obj: object
 ) -> list[pytest.Item] | None:
-    if not (module := sys.modules.get("lqrcheck.harness.claims")):
+    if not (module := sys.modules.get("lqrcheck.claims.claim")):
         return None
     items = obj if type(obj) in (list, tuple) else [obj]
     claims = [item for item in items if isinstance(item, module.Claim)]  # type: ignore[attr-defined]
@@ -32,10 +32,10 @@ class ClaimItem(pytest.Item):
         self.claim = claim
 
     def runtest(self) -> None:
-        from .harness import witnesses
-        from .harness.budgets import Settings, budget_named
-        from .harness.runner import drive, plan
+        from .engine.budgets import Settings, budget_named
         from .report.text import details
+        from .runtime import witnesses
+        from .runtime.runner import drive, plan
 
         option = self.config.option
         budget = budget_named(option.lqrcheck_budget or self.config.getini("lqrcheck_budget"))

@@ -29,14 +29,14 @@ def check(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    from ..harness import baseline as guard
-    from ..harness import witnesses
-    from ..harness.budgets import Settings, budget_named
-    from ..harness.catalogue import select
-    from ..harness.files import require_writable
-    from ..harness.results import write_results
-    from ..harness.runner import on_system, plan, running
+    from ..engine.budgets import Settings, budget_named
+    from ..engine.results import write_results
+    from ..files import require_writable
     from ..report.terminal import print_results
+    from ..runtime import witnesses
+    from ..runtime.discovery import select
+    from ..runtime.runner import on_system, plan, running
+    from ..studies import baseline as guard
 
     settings = Settings(budget_named(budget), seed, fresh, witnesses.FOLDER)
     if update_baseline and not baseline:
@@ -53,7 +53,7 @@ def check(
         require_writable(path)
     entries = guard.read(baseline) if baseline and (baseline.exists() or not update_baseline) else {}
     claims = select(targets or ())
-    if baseline and len({claim.id for claim in claims}) < len(claims):
+    if baseline and len(set(map(guard.key, claims))) < len(claims):
         raise InputError("Two selected claims share an id, so one baseline cannot hold both. Rename one.")
     pins = [
         *(["--system", system] if system else []),

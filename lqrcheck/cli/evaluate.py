@@ -19,12 +19,12 @@ def evaluate(
     json: options.Json = None,
 ) -> None:
     """Evaluate one claim on one instance: its hypotheses, its bound and the measured side."""
+    from ..engine.results import write_results
     from ..families._fitting import input_named
-    from ..harness import single
-    from ..harness.catalogue import select_one
-    from ..harness.files import require_writable
-    from ..harness.results import write_results
+    from ..files import require_writable
     from ..report.text import evaluation
+    from ..runtime.discovery import select_one
+    from ..studies import single
 
     if json and system and json.resolve() == Path(system).resolve():
         raise InputError(f"--json {json} would overwrite the system file.")

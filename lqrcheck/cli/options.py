@@ -17,7 +17,7 @@ Budget = Annotated[str, Option(help="quick, default or thorough.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same results.")]
 Jobs = Annotated[int | None, Option(min=1, help="Processes to use.  [default: one for each core]")]
 Json = Annotated[Path | None, Option("--json", help="Also write the results to this file.")]
-System = Annotated[str | None, Option(help="A JSON, .npz or .mat file, or 7.1.1 or 7.2.1.")]
+System = Annotated[str | None, Option(help="A JSON, .npz or .mat file, or the name of a paper's example.")]
 Sets = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="A number, or a matrix in JSON.")
 ]
@@ -36,15 +36,17 @@ def _value(assignment: str) -> tuple[str, Any]:
 
 def system_values(system: str | None, sets: list[str] | None, claims: list[Any]) -> dict[str, Any]:
     """The system's values, overridden by `--set`. A name that no claim has is refused, as a likely typo."""
-    from ..families import load_system
     from ..families._fitting import input_named
+    from ..systems import load_system
 
     values = load_system(system)
     for name, value in map(_value, sets or []):
         meant = [(claim.family, input_named(name, claim.family)) for claim in claims]
-        special = any(name in claim.domain or (name == "size" and claim.sizes) for claim in claims)
+        special = any(name in claim.rule.variables for claim in claims)
         if not (special or any(input for _, input in meant)):
-            offered = sorted({n for claim in claims for n in (*claim.names, *claim.domain) if n[0] != "_"})
+            offered = sorted(
+                {n for claim in claims for n in (*claim.names, *claim.rule.variables) if n[0] != "_"}
+            )
             raise InputError(
                 f"--set {name}: no selected claim has this input. There are {', '.join(offered)}."
             )

@@ -13,10 +13,11 @@ def probe(
     json: options.Json = None,
 ) -> None:
     """Drop each hypothesis in turn to see whether it is needed, and say how far the constant could shrink."""
-    from ..harness import probing
-    from ..harness.files import require_writable
-    from ..harness.results import write_results
+    from ..engine.results import write_results
+    from ..files import require_writable
+    from ..report.kinds import look
     from ..report.text import instance
+    from ..studies import probing
 
     if json:
         require_writable(json)
@@ -27,7 +28,7 @@ def probe(
         print(
             f"{found.id}: {found.verdict}" + (f" ({found.reason}). {found.message}" if found.reason else "")
         )
-        if found.verdict == "supported" and found.kind != "rate" and found.tightness:
+        if found.verdict == "supported" and not look(found.kind).constant and found.tightness:
             print(
                 f"  The bound could shrink to {found.tightness:.4g} of its size before an instance breaks it."
             )

@@ -9,13 +9,13 @@ from . import options
 
 
 def reproduce(
-    figures: Annotated[list[str] | None, Argument(help="7.1, 7.2, 7.3, 7.4 or gap. None means all.")] = None,
+    figures: Annotated[list[str] | None, Argument(help="Names of figures. None means all.")] = None,
     out: Annotated[Path, Option(help="The folder for the PDF, PNG and CSV files.")] = Path("figures"),
     quick: Annotated[bool, Option("--quick", help="Run a few small trials only.")] = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:
-    """Redraw the thesis's Figures 7.1 to 7.4, and the model-based against model-free gap."""
+    """Run the experiments behind the installed papers' figures, and draw them."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -13,7 +13,7 @@ from . import options
 def _direction(over: str) -> tuple[str, list[float]]:
     import numpy as np
 
-    from ..harness.sweeping import MAX_POINTS
+    from ..studies.sweeping import MAX_POINTS
 
     name, _, text = over.partition("=")
     try:
@@ -45,12 +45,12 @@ def sweep(
     json: options.Json = None,
 ) -> None:
     """Plot the measured side against the bound along one input."""
-    from ..harness import sweeping
-    from ..harness.catalogue import select_one
-    from ..harness.files import require_writable
-    from ..harness.results import write_results
+    from ..engine.results import write_results
+    from ..files import require_writable
     from ..report.sweeps import printed, write_sweep
     from ..report.tables import prepare
+    from ..runtime.discovery import select_one
+    from ..studies import sweeping
 
     name, values = _direction(over)
     claim = select_one(target)

@@ -1,11 +1,13 @@
 """Sets of instances. Each is a Hypothesis strategy and a search space at once."""
 
+from ..papers import EXAMPLES
 from . import inputs
-from ._family import Family, Input
-from ._files import load_system
+from ._family import Family
 from ._fitting import fit
 from ._genes import Draw
-from ._systems import EXAMPLES, cancelling_pairs, fixed, lqr, projector_loops
+from ._input import Input
+from ._stability import with_stability
+from ._systems import cancelling_pairs, fixed, lqr, projector_loops
 
 __all__ = [
     "EXAMPLES",
@@ -16,7 +18,7 @@ __all__ = [
     "fit",
     "fixed",
     "inputs",
-    "load_system",
     "lqr",
     "projector_loops",
+    "with_stability",
 ]

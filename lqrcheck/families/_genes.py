@@ -10,6 +10,9 @@ import numpy as np
 
 T = TypeVar("T")
 
+#: The factor that puts a quantity just inside a boundary. It is exact in balls.
+INSIDE = 1 - 2.0**-30
+
 
 class Choice(NamedTuple):
     picked: int
@@ -52,6 +55,16 @@ class RandomSource:
         if style < 0.7:
             return dense
         return np.sign(dense) if style < 0.8 else np.rint(0.8 * dense) if style < 0.9 else dense**5
+
+
+class OrdinarySource(RandomSource):
+    """Moderate scales and dense entries: extremes are ill-conditioned, and symmetry hides mistakes."""
+
+    def unit(self) -> float:
+        return float(self.rng.uniform(0.15, 0.7))
+
+    def entries(self, shape: tuple[int, ...]) -> np.ndarray:
+        return self.rng.uniform(-1, 1, shape)
 
 
 class Made(NamedTuple):
@@ -105,6 +118,15 @@ class Draw:
         key = self._scope + name
         return key, self._own[key] if key in self._own else self._inherited.get(key)
 
+    def of(self, name: str, input: Any) -> Any:
+        """A value of an `Input` that is not in the family, as a part of the one being made."""
+        outer = self._scope
+        self._scope += name + "."
+        try:
+            return input.build(self)
+        finally:
+            self._scope = outer
+
     def unit(self, name: str) -> float:
         """A number in [0, 1]."""
         key, gene = self._gene(name)
@@ -122,6 +144,15 @@ class Draw:
             return self.real(name, low, high, log=True)
         t = 2 * self.unit(name) - 1
         return (high if t > 0 else low) ** (0.1 * abs(t) + 0.9 * abs(t) ** 3)
+
+    def fraction(self, name: str) -> float:
+        """A number in (0, 1): mostly ordinary, and otherwise up to 1e-6 from either end."""
+        t = 2 * self.unit(name) - 1
+        return 1 / (1 + 10 ** -(t + 5 * t**5))
+
+    def share(self, name: str, least: float = 1e-4, *, most: float = INSIDE) -> float:
+        """A share of what a hypothesis allows: `most` a third of the time, or else down to `least`."""
+        return most * least ** max(0.0, 1.5 * self.unit(name) - 0.5) ** 2
 
     def integer(self, name: str, low: int, high: int, *, log: bool = False) -> int:
         """An integer in [low, high]."""

@@ -8,8 +8,9 @@ import hypothesis
 import numpy as np
 from hypothesis import strategies as st
 
-from ._family import Family, Values
+from ._family import Family
 from ._genes import Genome
+from ._input import Values
 
 # Hypothesis mixes the integer literals of local modules into its draws, so that they change when a
 # module is imported. No literal lies in this range, which keeps a seed's instances the same.

@@ -5,27 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, NoSolutionError
-from ..linalg import MAX_DIMENSION, is_stable, lqr_gain, midpoint, norm
+from ..errors import InputError
+from ..linalg import MAX_DIMENSION, is_stable, lqr_gain, norm
+from ..systems._plant import stabilisable
 from . import inputs
-from ._family import Family, Input
+from ._family import Family
 from ._genes import Draw
+from ._input import Input
 from ._shapes import radius
 
 Dimension = int | tuple[int, int]
-
-_CHAIN = 0.01 * (np.eye(3, k=1) + np.eye(3, k=-1))
-
-#: The two example systems of chapter 7, by equation number.
-EXAMPLES: dict[str, dict[str, np.ndarray]] = {
-    "7.1.1": {"A": 1.01 * np.eye(3) + _CHAIN, "B": np.eye(3), "S": 1e-3 * np.eye(3), "R": np.eye(3)},
-    "7.2.1": {
-        "A": 0.95 * np.eye(3) + _CHAIN,
-        "B": np.array([[1, 0.1], [0, 0.1], [0, 0.1]]),
-        "S": np.eye(3),
-        "R": np.eye(2),
-    },
-}
 
 
 def fixed(**values: Any) -> Family:
@@ -47,18 +36,6 @@ def _dynamics(draw: Draw) -> np.ndarray:
     if draw.choice("structure", ("closed", "closed", "open")) == "closed":
         return draw["_loop"] - draw["B"].dot(draw["_gain"])
     return draw["_open"]
-
-
-def stabilisable(B: np.ndarray, A: np.ndarray) -> bool:
-    """Whether some gain stabilises (A, B)."""
-    if is_stable(A):
-        return True
-    try:
-        size = 2.0 ** np.frexp(abs(midpoint(B)).max())[1]  # a power of two is exact in balls
-        lqr_gain(A, B / size, np.eye(len(A)), np.eye(B.shape[1]))
-    except NoSolutionError:
-        return False
-    return True
 
 
 def _stabilising(draw: Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -114,12 +91,14 @@ def lqr(
         f"LQR systems with n in {n}, d in {d}{limits}",
         n=_dimension("n", n),
         d=_dimension("d", d),
-        A=Input(_dynamics, ("n", "n"), lambda A: True),
-        B=replace(reach, holds=stabilisable, requirement="can stabilise A", implied_by="K"),
+        A=inputs.unconstrained(_dynamics, ("n", "n")),
+        B=replace(
+            reach, holds=lambda B, A: stabilisable(A, B), requirement="can stabilise A", implied_by="K"
+        ),
         S=cost("n"),
         R=cost("d"),
-        K=replace(gain, default=lqr_gain),
-        K_play=replace(gain, default=lambda K: K),
+        K=gain.with_default(lqr_gain),
+        K_play=gain.with_default(lambda K: K),
         A_hat=inputs.perturbation("A", shape=("n", "n")),
         B_hat=inputs.perturbation("B", shape=("n", "d")),
         K_hat=inputs.perturbation("K", shape=("d", "n")),
@@ -129,11 +108,11 @@ def lqr(
         _loop=inputs.stable("n", margin=margin, coupling=coupling),
         _open=inputs.square("n", margin=margin, coupling=coupling),
         _gain=lambda draw, B: push.make(draw) / (norm(B) or 1.0),
-    )
+    ).as_plant(costs="S R", gains="K K_play")
 
 
 def projector_loops(n: Dimension = (2, 6), *, margin: float = 1e-8) -> Family:
-    """The thesis's family 𝓕 of (6.2.3): A + BK = τP_E + γI with τ + γ ≤ ρ, and S + KᵀRK = I.
+    """Loops that differ only in a subspace E: A + BK = τP_E + γI with τ + γ ≤ ρ, and S + KᵀRK = I.
 
     Here K = 0 and B = S = R = I, so A is the closed loop. E has dimension `rank`; τ is `rho * share`
     and γ is `rho * (1 - share)`.
@@ -145,21 +124,23 @@ def projector_loops(n: Dimension = (2, 6), *, margin: float = 1e-8) -> Family:
     def loop(U: np.ndarray, rho: float, share: float) -> np.ndarray:
         return rho * share * (U @ U.T) + rho * (1 - share) * np.eye(len(U))
 
-    return _subspaces(f"the family 𝓕 with n in {n}, margin ≥ {margin:g}", n, "rank", margin).extend(
+    subspaces = _subspaces(f"loops τP_E + γI with n in {n}, margin ≥ {margin:g}", n, "rank", margin)
+    return subspaces.extend(
         share=inputs.scalar(1e-6, 1 - 1e-6),
         A=Input(loop, ("n", "n")),
         B=identity,
         S=identity,
         R=identity,
         K=lambda n: np.zeros((n, n)),
-    )
+    ).as_plant(costs="S R", gains="K")
 
 
 def cancelling_pairs(n: Dimension = (1, 6), *, margin: float = 1e-8) -> Family:
-    """The thesis's family 𝓖: (A, B) = (ρUUᵀ, ρU), where U has d orthonormal columns."""
-    return _subspaces(f"the family 𝓖 with n in {n}, margin ≥ {margin:g}", n, "d", margin).extend(
+    """Pairs whose optimal gain cancels the state: (A, B) = (ρUUᵀ, ρU), where U has d orthonormal columns."""
+    subspaces = _subspaces(f"pairs (ρUUᵀ, ρU) with n in {n}, margin ≥ {margin:g}", n, "d", margin)
+    return subspaces.extend(
         A=Input(lambda U, rho: rho * (U @ U.T), ("n", "n")), B=Input(lambda U, rho: rho * U, ("n", "d"))
-    )
+    ).as_plant()
 
 
 def _subspaces(description: str, n: Dimension, rank: str, margin: float) -> Family:
@@ -172,14 +153,10 @@ def _subspaces(description: str, n: Dimension, rank: str, margin: float) -> Fami
     return Family(
         description,
         n=_dimension("n", n),
-        **{
-            rank: Input(
-                lambda draw, n: draw.integer("value", 1, n), (), lambda k, n: k <= n, "≤ n", integer=True
-            )
-        },
-        basis=Input(basis, ("n", rank), lambda basis: True),
+        **{rank: inputs.up_to("n")},
+        basis=inputs.unconstrained(basis, ("n", rank)),
         U=Input(lambda basis: inputs.orthonormalise(basis), ("n", rank)),
-        rho=Input(lambda draw: radius(draw, margin), (), lambda rho: 0 < rho < 1, "in (0, 1)"),
+        rho=inputs.fraction().drawn(lambda draw: radius(draw, margin)),
         sigma_w=noise,
         sigma_eta=noise,
     )

@@ -1,5 +1,6 @@
 """Ready-made inputs for families. A size is an integer, or the name of an integer input."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
@@ -9,12 +10,12 @@ import numpy as np
 from ..errors import InputError
 from ..linalg import is_ball, is_stable, lambda_min, midpoint, norm
 from . import _shapes
-from ._family import Input, integer
-from ._genes import Draw
+from ._genes import INSIDE, Draw
+from ._input import Input, anything, integer, parameters
 
 __all__ = [
-    "Input", "integer", "matrix", "one_of", "orthonormalise", "perturbation", "positive", "psd",
-    "scalar", "square", "stable", "symmetric", "vector",
+    "INSIDE", "Input", "below", "fraction", "integer", "matrix", "one_of", "orthonormalise", "perturbation",
+    "positive", "psd", "scalar", "square", "stable", "symmetric", "unconstrained", "up_to", "vector",
 ]  # fmt: skip
 
 Size = int | str
@@ -25,10 +26,6 @@ def _size(draw: Draw, size: Size) -> int:
     return draw[size] if isinstance(size, str) else size
 
 
-def _anything(value: Any) -> bool:
-    return True
-
-
 def _is_symmetric(M: np.ndarray) -> bool:
     return bool((M == M.T).all())
 
@@ -36,6 +33,42 @@ def _is_symmetric(M: np.ndarray) -> bool:
 def _check_range(low: float, high: float, log: bool) -> None:
     if not (np.isfinite([low, high]).all() and low <= high and (low > 0 or not log)):
         raise InputError(f"({low}, {high}) must be a finite, increasing{', positive' * log} range.")
+
+
+def unconstrained(
+    make: Callable[..., Any], shape: tuple[Size, ...] | None = None, *, integer: bool = False
+) -> Input:
+    """An input of which any value is a member, though the search tries only those that `make` gives."""
+    return Input(make, () if integer else shape, anything, integer=integer)
+
+
+def up_to(size: str) -> Input:
+    """An integer from 1 to the integer input named `size`, as for d ≤ n."""
+
+    def holds(value: int, bound: int) -> bool:
+        return value <= bound
+
+    # A standing hypothesis takes the other inputs by name, and this one's name is known only now.
+    parameter = inspect.Parameter
+    holds.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [parameter(name, parameter.POSITIONAL_OR_KEYWORD) for name in ("_value", size)]
+    )
+    return Input(lambda draw: draw.integer("value", 1, draw[size]), (), holds, f"≤ {size}", integer=True)
+
+
+def fraction(*, default: Any = None) -> Input:
+    """A number in (0, 1), searched up to 1e-6 from either end."""
+    return Input(lambda draw: draw.fraction("value"), (), lambda x: 0 < x < 1, "in (0, 1)", default=default)
+
+
+def below(limit: Callable[..., float], *, least: float = 1e-4, default: Any = None) -> Input:
+    """Any positive number, searched from just under `limit(<other inputs by name>)` to `least` times that."""
+    names = parameters(limit)
+
+    def make(draw: Draw) -> float:
+        return limit(**{name: draw[name] for name in names}) * draw.share("share", least)
+
+    return positive(default=default).drawn(make)
 
 
 def scalar(low: float, high: float, *, log: bool = False, default: Any = None) -> Input:
@@ -85,7 +118,7 @@ def _scaled(scale: Range, unit: Callable[[Draw], np.ndarray]) -> Callable[[Draw]
 def vector(size: Size, *, scale: Range = (1e-6, 1e6)) -> Input:
     """Any vector, with its norm searched over `scale`."""
     return Input(
-        _scaled(scale, lambda draw: _shapes.direction(draw, _size(draw, size), 1)[:, 0]), (size,), _anything
+        _scaled(scale, lambda draw: _shapes.direction(draw, _size(draw, size), 1)[:, 0]), (size,), anything
     )
 
 
@@ -98,7 +131,7 @@ def matrix(rows: Size, columns: Size, *, scale: Range = (1e-6, 1e6)) -> Input:
             return M / norm(M)
         return _shapes.direction(draw, _size(draw, rows), _size(draw, columns))
 
-    return Input(_scaled(scale, unit), (rows, columns), _anything)
+    return Input(_scaled(scale, unit), (rows, columns), anything)
 
 
 def symmetric(size: Size, *, scale: Range = (1e-6, 1e6)) -> Input:
@@ -108,7 +141,7 @@ def symmetric(size: Size, *, scale: Range = (1e-6, 1e6)) -> Input:
         M = _shapes.direction(draw, _size(draw, size), _size(draw, size))
         return (M + M.T) / 2 if (M + M.T).any() else np.eye(len(M))
 
-    return Input(_scaled(scale, unit), (size, size), _is_symmetric, "is symmetric")
+    return Input(_scaled(scale, unit), (size, size), _is_symmetric, "is symmetric", symmetric=True)
 
 
 def psd(size: Size, *, scale: Range = (1e-6, 1e6), condition: float = 1e8, definite: bool = False) -> Input:
@@ -129,7 +162,9 @@ def psd(size: Size, *, scale: Range = (1e-6, 1e6), condition: float = 1e8, defin
             return bool(lambda_min(M) > 0)
         return bool(lambda_min(M) >= (0 if is_ball(M) else -1e-14 * np.trace(M)))
 
-    return Input(make, (size, size), holds, f"is positive {'' if definite else 'semi'}definite")
+    return Input(
+        make, (size, size), holds, f"is positive {'' if definite else 'semi'}definite", symmetric=True
+    )
 
 
 def stable(size: Size, *, margin: float = 1e-8, coupling: float = 1e3) -> Input:
@@ -150,7 +185,7 @@ def square(size: Size, *, margin: float = 1e-8, coupling: float = 1e3) -> Input:
             rho = min(1 / rho, 10 + 1e-4 / rho)
         return _shapes.square(draw, _size(draw, size), rho, coupling)
 
-    return Input(make, (size, size), _anything)
+    return Input(make, (size, size), anything)
 
 
 def perturbation(of: str, *, distance: Range = (1e-12, 1e2), shape: tuple[Size, Size] | None = None) -> Input:
@@ -168,7 +203,7 @@ def perturbation(of: str, *, distance: Range = (1e-12, 1e2), shape: tuple[Size, 
         step = max(step * size if way == "relative" else step, 1e-14 * size)
         return M + step * _shapes.direction(draw, *M.shape)
 
-    return Input(make, shape, _anything)
+    return Input(make, shape, anything)
 
 
 def orthonormalise(G: np.ndarray) -> np.ndarray:

@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from ..harness.results import Result
+from ..engine.results import Result
+from .kinds import look
 from .text import number
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 322, 24, 170
@@ -56,7 +57,7 @@ def charts(result: Result) -> list[dict[str, Any]]:
     """The plots of one result. Points that are not finite are left out."""
     found = []
     for curve in result.curves:
-        if result.kind == "rate":
+        if look(result.kind).constant:
             note = f"Fitted exponent {number(curve['exponent'], 2)}, stated {number(curve['stated'], 2)}."
             found.append(_chart(curve, curve["name"], "implied constant", unit=False, note=note))
         else:

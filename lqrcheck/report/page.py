@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ..claims.derivations import named
+from ..engine.results import Result, read_results
 from ..errors import InputError
-from ..harness.derivations import _COMPANION
-from ..harness.files import write_atomically
-from ..harness.results import Result, read_results
+from ..files import write_atomically
 from . import style, tables, text
 from .charts import charts
+from .kinds import look
 from .mathml import typeset
 
 _FILES = ("index.html", "results.tex", "witnesses.tex", "results.csv")
@@ -19,13 +20,10 @@ _FILES = ("index.html", "results.tex", "witnesses.tex", "results.csv")
 def _page(results: list[Result], header: dict[str, Any]) -> str:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    numbered = list(enumerate(results))
+    places = {id(result): index for index, result in enumerate(results)}
 
-    def used(id: str) -> list[tuple[int, Result]]:
-        """The results that `id` names. A statement with no claim of its own stands for its parts."""
-        return [(i, r) for i, r in numbered if r.id == id] or [
-            (i, r) for i, r in numbered if r.id.startswith(id + "/") and not _COMPANION.match(r.id, len(id))
-        ]
+    def used(target: str, user: Result) -> list[tuple[int, Result]]:
+        return [(places[id(result)], result) for result in named(target, user, results)]
 
     environment = Environment(
         loader=PackageLoader("lqrcheck.report"),
@@ -35,6 +33,7 @@ def _page(results: list[Result], header: dict[str, Any]) -> str:
         lstrip_blocks=True,
     )
     helpers = {"text": text, "tables": tables, "charts": charts, "typeset": typeset, "used": used}
+    helpers |= {"look": look, "label": text.labeller(results)}
     return environment.get_template("page.html").render(
         results=results,
         header=header,

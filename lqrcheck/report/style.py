@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lqrcheck.harness.files import write_atomically
+from lqrcheck.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..harness.files import write_atomically
-from ..harness.sweeping import Sweep
+from ..files import write_atomically
+from ..studies.sweeping import Sweep
 from . import style
+from .kinds import look
 from .tables import as_csv, prepare
 
 _AXES = {"size": "sample size", "margin": "stability margin", "n": "dimension n", "d": "dimension d"}
-_BOUNDS = {"rate": "rate, without its constant", "limit": "stated constant"}
 
 
 def printed(sweep: Sweep) -> list[str]:
@@ -39,9 +39,7 @@ def write_sweep(sweep: Sweep, stem: str | Path) -> list[Path]:
     with style.figure(height=2.9) as (fig, ax):
         label = "measured, 99% interval" if (high > low).any() else "measured"
         ax.plot(x, measured, label=_sloped(label, sweep.exponent), **style.series(0))
-        ax.plot(
-            x, bound, "--", label=_sloped(_BOUNDS.get(sweep.kind, "bound"), sweep.stated), **style.series(1)
-        )
+        ax.plot(x, bound, "--", label=_sloped(look(sweep.kind).bound, sweep.stated), **style.series(1))
         if failing.any():  # on the axis, since the sides may have no value there
             marks = x[failing], np.full(failing.sum(), 0.03)
             ax.plot(

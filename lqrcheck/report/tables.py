@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.results import Result, plain
 from ..errors import InputError
-from ..harness.files import require_writable
-from ..harness.results import Result, plain
+from ..files import require_writable
 from . import text
 
 _GREEK = (
@@ -82,22 +82,25 @@ def title(result: Result) -> str:
 
 
 def results_csv(results: list[Result]) -> str:
-    names = ("id", "kind", "verdict", "expected", "reason", "tightness", "measured", "bound", "certified")
+    label = text.labeller(results)
+    names = ("kind", "verdict", "expected", "reason", "tightness", "measured", "bound", "certified")
     rows = [
-        [*(getattr(r, name) for name in names), *(r.interval or (None, None)), title(r), r.command]
+        [label(r), *(getattr(r, name) for name in names), *(r.interval or (None, None)), title(r), r.command]
         for r in results
     ]
-    return as_csv([*names, "tightness_low", "tightness_high", "title", "command"], rows)
+    return as_csv(["id", *names, "tightness_low", "tightness_high", "title", "command"], rows)
 
 
 def results_tex(results: list[Result]) -> str:
     """A booktabs table that breaks across pages."""
+    label = text.labeller(results)
     columns = "".join(
         rf">{{\raggedright\arraybackslash}}p{{\dimexpr{share}\linewidth-1.5\tabcolsep}}"
         for share in (0.23, 0.42, 0.16, 0.19)
     )
     rows = [
-        " & ".join(map(tex, (r.id, title(r), text.verdict(r), text.tightness(r)))) + r" \\ \addlinespace[2pt]"
+        " & ".join(map(tex, (label(r), title(r), text.verdict(r), text.tightness(r))))
+        + r" \\ \addlinespace[2pt]"
         for r in results
     ]
     head = r"\toprule Claim & Statement & Verdict & Tightness \\ \midrule \endhead \bottomrule \endfoot"
@@ -140,6 +143,7 @@ def _tex_entry(entry: str) -> str:
 def witnesses_tex(results: list[Result]) -> str:
     """The witness of each refutation, with matrices as `bmatrix`."""
     lines = [r"% Needs \usepackage{amsmath}. Entries are rounded; the results file has them in full."]
+    label = text.labeller(results)
     for result in results:
         if result.verdict == "refuted" and result.witness:
             values = []
@@ -147,6 +151,6 @@ def witnesses_tex(results: list[Result]) -> str:
                 body = r" \\ ".join(" & ".join(map(_tex_entry, row)) for row in rows)
                 body = rf"\begin{{bmatrix}} {body} \end{{bmatrix}}" if len(rows) * len(rows[0]) > 1 else body
                 values.append(rf"\mbox{{$\textit{{{tex(name)}}} = {body}$}}")
-            lines += ["", rf"\begin{{flushleft}}\lineskip=4pt \textbf{{{tex(result.id)}}}\\*"]
+            lines += ["", rf"\begin{{flushleft}}\lineskip=4pt \textbf{{{tex(label(result))}}}\\*"]
             lines += [",\\quad\n".join(values), r"\end{flushleft}"]
     return "\n".join(lines) + "\n"

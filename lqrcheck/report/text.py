@@ -1,16 +1,26 @@
 """Results as plain text, for the terminal and for pytest."""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..harness.results import Result, plain
-from ..harness.single import Evaluation
+from ..engine.results import Result, plain
+from ..engine.summary import Evaluation
+from .kinds import look
 
 
 def number(x: float | None, digits: int = 4) -> str:
     """A number, where None stands for one that is not finite."""
     return "not finite" if x is None else f"{x:.{digits}g}"
+
+
+def labeller(results: Sequence[Result]) -> Callable[[Result], str]:
+    """What names each of `results`: its id, with its paper's prefix if another paper's result has that id."""
+    papers = defaultdict(set)
+    for result in results:
+        papers[result.id].add(result.paper)
+    return lambda r: f"{r.paper}:{r.id}" if r.paper and len(papers[r.id]) > 1 else r.id
 
 
 def verdict(result: Result) -> str:
@@ -21,9 +31,9 @@ def verdict(result: Result) -> str:
 
 def tightness(result: Result) -> str:
     if result.tightness is None:
-        return "∞" if result.verdict == "refuted" and result.kind != "symbolic" else "–"
+        return "∞" if result.verdict == "refuted" and look(result.kind).searched else "–"
     text = number(result.tightness, 3 if result.interval else 4)
-    if result.kind == "rate":
+    if look(result.kind).constant:
         return f"C = {text}"
     if result.interval and None not in result.interval and result.interval[0] < result.interval[1]:
         return f"{text} [{number(result.interval[0], 3)}, {number(result.interval[1], 3)}]"
@@ -36,14 +46,14 @@ def instance(values: Mapping[str, Any], indent: str = "    ") -> list[str]:
     return [line if len(line) < 600 else line[:200] + " ..." for line in lines]
 
 
-def details(result: Result) -> list[str]:
+def details(result: Result, label: str = "") -> list[str]:
     """The evidence behind a verdict."""
-    lines = [f"{result.id}: {verdict(result)}"]
+    lines = [f"{label or result.id}: {verdict(result)}"]
     if result.message:
         lines.append(f"  {result.message}")
     if result.measured is not None or result.bound is not None:
         link = f" ({result.link})" if result.link else ""
-        proof = ", certified in ball arithmetic" if result.certified and result.kind == "claim" else ""
+        proof = ", certified in ball arithmetic" if result.certified and look(result.kind).searched else ""
         lines.append(f"  measured {number(result.measured, 7)}, bound {number(result.bound, 7)}{link}{proof}")
     if result.by_dimension:
         lines.append(
@@ -54,7 +64,7 @@ def details(result: Result) -> list[str]:
             "  excluded by: " + ", ".join(f"{name}: {count}" for name, count in result.hypotheses.items())
         )
     lines += [f"  {text}: {count} instances" for text, count in result.notes.items()]
-    for curve in result.curves if result.kind == "rate" else ():
+    for curve in result.curves if look(result.kind).constant else ():
         fitted, stated = number(curve["exponent"], 2), number(curve["stated"], 2)
         lines.append(f"  along {curve['name']}: fitted exponent {fitted}, stated {stated}")
     if result.witness is not None:

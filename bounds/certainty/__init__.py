@@ -1,0 +1,1 @@
+"""Section 5.1: certainty equivalent control."""

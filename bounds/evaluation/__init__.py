@@ -1,0 +1,1 @@
+"""Section 6.2: the asymptotic and minimax risks of policy evaluation."""

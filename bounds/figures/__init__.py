@@ -1,0 +1,1 @@
+"""The experiments of chapter 7, and the gap between model-based and model-free learning."""

@@ -1,0 +1,1 @@
+"""Chapter 3: identifying a system by least squares."""

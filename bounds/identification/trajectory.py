@@ -1,0 +1,165 @@
+"""Proposition 3.2.1: identification from one trajectory of a system that is at worst marginally stable."""
+
+import math
+from typing import Any
+
+import numpy as np
+import sympy
+
+import lqrcheck as lq
+from lqrcheck.algorithms import identify
+from lqrcheck.linalg import lambda_min, logdet, spectral_radius
+
+from .laws import BOTH_TAILS, ODDS, QUANTILE, extreme_of_runs, gramian, norms
+
+_m, _delta, _growth, _sigma_w, _T, _least = sympy.symbols("m delta growth sigma_w T least", positive=True)
+# m is n + d, and growth is log det(Γ_T Γ_sb⁻¹), so the last two terms are log det(Γ̄ Γ_sb⁻¹).
+COMPLEXITY = lq.Formula(sympy.log(1 / _delta) + _m + _m * sympy.log(_m / _delta) + _growth)
+ERROR = lq.Formula(_sigma_w * sympy.sqrt(COMPLEXITY.expr / (_T * _least)))
+
+_DELTA = 0.1
+
+
+def _terms(A: Any, B: Any, T: int, k: int, sigma_w: float, sigma_u: float, delta: float) -> dict[str, Any]:
+    """The formulas' arguments. Γ_t is block diagonal, and its block σ_u²I cancels in the determinant."""
+    late, early = (
+        sigma_w**2 * gramian(A, np.eye(len(A)), t) + sigma_u**2 * gramian(A, B @ B.T, t - 1)
+        for t in (T, math.ceil(k / 2))
+    )
+    least = min(lambda_min(early), sigma_u**2)
+    return {"m": sum(B.shape), "delta": delta, "growth": logdet(late) - logdet(early), "least": least}
+
+
+def _length(A: Any, B: Any, k: int, sigma_w: float, sigma_u: float, c_0: float, delta: float) -> int:
+    """The least T that meets (3.2.1), whose right side grows with log T."""
+    T = k
+    for _ in range(30):
+        needed = math.ceil(c_0 * k * COMPLEXITY(**_terms(A, B, T, k, sigma_w, sigma_u, delta)))
+        if needed <= T:
+            break
+        T = needed
+    return T
+
+
+def _dynamics(draw: lq.Draw, n: int, margin: float) -> np.ndarray:
+    """A matrix with ρ(A) ≤ 1 − margin, whose pattern stays the same as n grows."""
+    mix, shift = draw.unit("mix"), np.eye(n, k=1)
+    shapes = {
+        "chain": mix * np.eye(n) + (1 - mix) * shift,
+        "ring": mix * np.eye(n) + (1 - mix) * (shift + np.eye(n, k=1 - n)),
+        "Jordan blocks": np.eye(n) + mix * shift * (np.arange(n) % 2),
+    }
+    return draw.choice("sign", (1, -1)) * (1 - margin) * shapes[draw.choice("shape", list(shapes))]
+
+
+TRAJECTORIES = lq.Family(
+    "chains, rings and 2 × 2 Jordan blocks with n, d ≤ 3, margins down to 1e-4 and k ≤ 4",
+    n=(1, 3),
+    d=(1, 3),
+    k=lq.inputs.integer(1, 4, default=1),
+    margin=lq.inputs.positive(1e-4, 0.9),
+    gain=lq.inputs.positive(0.1, 3),
+    sigma_w=lq.inputs.positive(0.5, 2, default=1.0),
+    sigma_u=lq.inputs.positive(0.5, 2, default=1.0),
+    c_0=lq.inputs.positive(1, 2, default=1.0),
+    A=lq.Input(_dynamics, ("n", "n"), lambda A: True),
+    B=lq.Input(lambda draw, n, d, gain: gain * np.eye(n, d), ("n", "d"), lambda B: True),
+    T=lq.Input(
+        lambda A, B, k, sigma_w, sigma_u, c_0: _length(A, B, k, sigma_w, sigma_u, c_0, _DELTA),
+        (),
+        integer=True,
+    ),
+)
+
+
+def errors(
+    A: Any, B: Any, T: int, sigma_w: float, sigma_u: float, trials: int, rng: np.random.Generator
+) -> np.ndarray:
+    """max{‖Â − A‖, ‖B̂ − B‖} for the estimate (3.0.3) from the steps t = 1, ..., T."""
+    A_hat, B_hat = identify(
+        A, B, steps=T, rng=rng, trials=trials, sigma_w=sigma_w, sigma_u=sigma_u, burn_in=1
+    )
+    return np.maximum(norms(A_hat - A), norms(B_hat - B))
+
+
+_LATEX = (
+    r"\max\{\|\hat{A} - A\|, \|\hat{B} - B\|\} \leq c_1 \sigma_w \sqrt{\frac{n + d + \log\det("
+    r"\bar{\Gamma} \Gamma_{\mathrm{sb}}^{-1}) + \log(1/\delta)}{T \lambda_{\min}(\Gamma_{\mathrm{sb}})}}"
+)
+_UP, _DOWN = [2.0, 4.0, 8.0, 64.0, 1024.0], [0.5, 0.1, 1e-2, 1e-4, 1e-6]
+
+
+@lq.rate(
+    TRAJECTORIES,
+    along={
+        "c_0": [1.0, 2.0, 4.0, 16.0, 256.0],
+        "k": [1, 2, 4, 32, 512],
+        "n": [1, 2, 4, 12, 64],
+        "d": [1, 2, 3, 4, 24],
+        "margin": _DOWN,
+        "gain": [_DOWN, _UP],
+        "sigma_u": [_DOWN, _UP],
+    },
+    delta=_DELTA,
+    measure=errors,
+    id="prop-3.2.1",
+    source="Tu (2019), Proposition 3.2.1",
+    latex=_LATEX,
+    reading="T is the least that (3.2.1) allows for a given c₀. That constant is unknown, so it is one of "
+    f"the directions, from 1 up. The error is judged at δ = {_DELTA}, and prop-3.2.1/tails varies δ.",
+)
+def one_trajectory(
+    measured: Any, A: Any, B: Any, T: int, k: int, sigma_w: float, sigma_u: float, c_0: float
+) -> lq.Relation:
+    """One trajectory of a stable system identifies (A, B) at the rate 1/√T.
+
+    Let ρ(A) ≤ 1 and k ≥ 1. Let Γ_t be the covariance of (x, u) given the past t steps before, Γ_sb be
+    Γ_⌈k/2⌉, Γ̄ = (n + d) Γ_T / δ and C = n + d + log det(Γ̄ Γ_sb⁻¹) + log(1/δ). If T/k ≥ c₀C, then with
+    probability 1 − δ, max{‖Â − A‖, ‖B̂ − B‖} ≤ c₁ σ_w √(C / (T λ_min(Γ_sb))).
+    """
+    return any_confidence(measured, A, B, T, k, sigma_w, sigma_u, c_0, _DELTA)
+
+
+def tail(
+    A: Any,
+    B: Any,
+    T: int,
+    sigma_w: float,
+    sigma_u: float,
+    delta: float,
+    trials: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Draws whose median is the (1 − δ)-quantile of the error."""
+    return extreme_of_runs(lambda runs: errors(A, B, T, sigma_w, sigma_u, runs, rng), delta, trials).ravel()
+
+
+@lq.rate(
+    TRAJECTORIES.extend(
+        "chains, rings and Jordan blocks with n ≤ 2, d = k = 1 and margins down to 1e-4",
+        n=(1, 2),
+        d=(1, 1),
+        k=lq.inputs.integer(1, 1, default=1),
+        T=lq.Input(_length, (), integer=True),
+        **ODDS,
+    ),
+    along={"odds": BOTH_TAILS},
+    delta=0.5,
+    measure=tail,
+    batch=128,
+    id="prop-3.2.1/tails",
+    source="Tu (2019), Proposition 3.2.1",
+    latex=_LATEX,
+    reading=QUANTILE + "T is the least that (3.2.1) allows.",
+)
+def any_confidence(
+    measured: Any, A: Any, B: Any, T: int, k: int, sigma_w: float, sigma_u: float, c_0: float, delta: float
+) -> lq.Relation:
+    """The single-trajectory rate holds as δ tends to 0 and to 1.
+
+    The constant c₁ of Proposition 3.2.1 does not depend on δ.
+    """
+    lq.assume(lq.le(spectral_radius(A), 1), "ρ(A) ≤ 1")
+    terms = _terms(A, B, T, k, sigma_w, sigma_u, delta)
+    lq.assume(lq.ge(T / k, c_0 * COMPLEXITY(**terms)), "T/k ≥ c₀C")
+    return lq.le(measured, ERROR(sigma_w=sigma_w, T=T, **terms))

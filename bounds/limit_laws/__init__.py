@@ -1,0 +1,1 @@
+"""Section 6.2.4: the limit laws and moment bounds behind the asymptotic risks."""

@@ -1,0 +1,1 @@
+"""Section 6.1.2: estimating a Q-function by LSTD-Q."""

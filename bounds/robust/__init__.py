@@ -1,0 +1,1 @@
+"""Section 5.2: robust control by system level synthesis."""

@@ -1,0 +1,1 @@
+"""What a user writes: claims, relations, hypotheses, formulas and experiments."""

@@ -1,0 +1,1 @@
+"""How a claim is judged: evaluation, the search, sampling, and a rule for each kind."""

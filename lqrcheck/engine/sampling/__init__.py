@@ -1,0 +1,1 @@
+"""Running the trials of a random claim, and the statistics of their results."""

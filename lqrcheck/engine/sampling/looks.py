@@ -1,0 +1,91 @@
+"""The one sampler and the one stopping loop behind whp, limit and rate claims."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from ...claims.claim import Claim
+from ...claims.trace import Trace
+from ..evaluation import ClaimError, where
+from ..tasks import Plan, Task
+from .cases import Case
+from .trials import Samples, compare, joined, rehearse, run_trials
+
+#: The fewest trials on which anything is judged.
+FIRST_LOOK = 128
+_TASKS_PER_LOOK = 8
+_TRIALS_PER_TASK = 256
+
+
+def sample(claim: Claim, cases: Sequence[Case], total: int, seed: int, purpose: str = "test") -> Plan[None]:
+    """Bring each case up to `total` trials. Tasks are cut by count alone, never by the number of workers."""
+    tasks, owners, experiment = [], [], claim.rule.experiment
+    for case in cases:
+        more = total - case.asked
+        pieces = min(_TASKS_PER_LOOK, math.ceil(more / min(_TRIALS_PER_TASK, claim.rule.most_at_once)))
+        inputs = {name: value for name, value in case.values.items() if name in claim.trial_takes}
+        shared = Case(inputs if experiment else case.values, case.sizes)
+        for piece in range(pieces):
+            count = more // pieces + (piece < more % pieces)
+            stream = (seed, claim.stream, purpose, shared.digest, case.asked, piece)
+            tasks.append(Task(run_trials, claim, (shared.values, case.sizes, count, stream), experiment))
+            owners.append(case)
+        case.asked = max(case.asked, total)
+    blocks = yield tasks
+    for case in cases:
+        if parts := [block for block, owner in zip(blocks, owners, strict=True) if owner is case]:
+            if experiment:
+                parts = [_compared(claim, case, np.concatenate(parts))]
+            case.samples = joined([case.samples, *parts] if case.samples else parts)
+
+
+def _compared(claim: Claim, case: Case, measured: np.ndarray) -> Samples:
+    """The claim's sides on the trials of its `measure`, none of which it can leave out."""
+    trace, rehearsal = Trace(False, claim.dropped), Trace(False, claim.dropped)
+    samples = compare(claim, case.values, case.sizes, measured, trace)
+    if missed := {hypothesis.name for hypothesis in trace.hypotheses if not hypothesis.holds}:
+        rehearse(claim, case.values, case.sizes, rehearsal)
+        if chancy := missed - {
+            hypothesis.name for hypothesis in rehearsal.hypotheses if not hypothesis.holds
+        }:
+            raise ClaimError(
+                f"The hypothesis {min(chancy)!r} at {where(claim)} depends on `measured`. "
+                "Only an unbatched claim may have a hypothesis that depends on chance."
+            )
+    return samples
+
+
+class Judgement(Protocol):
+    @property
+    def verdict(self) -> str: ...
+    @property
+    def final(self) -> bool: ...
+
+
+J = TypeVar("J", bound=Judgement)
+
+
+def looks(first: int, most: int) -> list[int]:
+    """The trial counts at which a verdict is considered. They double, up to `most`."""
+    return [first * 2**k for k in range(max(0, math.ceil(math.log2(most / first))))] + [most]
+
+
+def sample_until(
+    claim: Claim,
+    groups: Sequence[Sequence[Case]],
+    schedule: Sequence[int],
+    seed: int,
+    judge: Callable[[int], J],
+) -> Plan[list[J]]:
+    """Sample each group of cases until `judge(index)` is final, any is refuted, or the schedule ends."""
+    judged: dict[int, J] = {}
+    for total in schedule:
+        active = [i for i in range(len(groups)) if i not in judged or not judged[i].final]
+        yield from sample(claim, [case for i in active for case in groups[i]], total, seed)
+        with np.errstate(all="ignore"):
+            judged |= {i: judge(i) for i in active}
+        if any(judgement.verdict == "refuted" for judgement in judged.values()):
+            break
+    return [judged[i] for i in range(len(groups))]

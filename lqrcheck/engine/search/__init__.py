@@ -1,0 +1,1 @@
+"""The search for the instance of a family that comes nearest to a violation."""

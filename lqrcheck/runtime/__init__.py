@@ -1,0 +1,1 @@
+"""Finding claims, running their work on a pool, and keeping what it finds."""

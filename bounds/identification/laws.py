@@ -9,6 +9,7 @@ import numpy as np
 import lqrcheck as lq
 from lqrcheck.errors import InputError
 from lqrcheck.linalg import MAX_DIMENSION
+from lqrcheck.systems import gramian
 
 
 def bartlett(rng: np.random.Generator, trials: int, rows: int, samples: int) -> np.ndarray:
@@ -45,32 +46,21 @@ def regression_errors(rng: np.random.Generator, trials: int, N: int, n: int, p: 
     return np.linalg.solve(bartlett(rng, trials, n, N).mT, bartlett(rng, trials, n, p))
 
 
-def gramian(A: np.ndarray, W: np.ndarray, steps: int) -> np.ndarray:
-    """Σ AᵏW(Aᵏ)ᵀ over k < steps: the covariance of x' = Ax + w after that many steps from rest."""
-    total = 0 * W
-    while steps:
-        if steps % 2:
-            total = W + A @ total @ A.T
-        if steps := steps // 2:
-            W, A = W + A @ W @ A.T, A @ A
-    return total
+def late_start_covariance(A: Any, B: Any, T: int, sigma_w: float, sigma_u: float) -> np.ndarray:
+    """The covariance of x_T from x₀ = 0 when the random inputs start at u₁, with u₀ = 0."""
+    return sigma_w**2 * gramian(A, np.eye(len(A)), T) + sigma_u**2 * gramian(A, B @ B.T, T - 1)
 
 
 #: A failure probability, searched from 0.01 to 0.99 with weight at both ends.
-DELTA = lq.Input(
-    lambda draw: 1 / (1 + 99 ** (1 - 2 * draw.unit("value"))),
-    (),
-    lambda delta: 0 < delta < 1,
-    "in (0, 1)",
-    default=0.05,
-)
+DELTA = lq.inputs.fraction(default=0.05).drawn(lambda draw: 1 / (1 + 99 ** (1 - 2 * draw.unit("value"))))
 
 
-def sample_size(least: Callable[[lq.Draw], Any], spread: float) -> lq.Input:
-    """A number of samples: often the `least` allowed, and otherwise up to `spread` times that."""
+def sample_size(least: Callable[..., Any], spread: float) -> lq.Input:
+    """A number of samples: often `least(<other inputs by name>)`, and otherwise up to `spread` times that."""
+    allowed = lq.Input(least)
 
     def make(draw: lq.Draw) -> int:
-        return math.ceil(least(draw) * spread ** max(0.0, 1.5 * draw.unit("excess") - 0.5))
+        return math.ceil(draw.of("least", allowed) / draw.share("excess", 1 / spread, most=1))
 
     return lq.Input(make, (), lambda N: N >= 1, "is positive", integer=True)
 

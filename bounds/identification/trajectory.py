@@ -1,31 +1,31 @@
 """Proposition 3.2.1: identification from one trajectory of a system that is at worst marginally stable."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 import sympy
+from numpy.random import Generator
 
 import lqrcheck as lq
 from lqrcheck.algorithms import identify
 from lqrcheck.linalg import lambda_min, logdet, spectral_radius
 
-from .laws import BOTH_TAILS, ODDS, QUANTILE, extreme_of_runs, gramian, norms
+from .. import THESIS
+from .laws import BOTH_TAILS, ODDS, QUANTILE, extreme_of_runs, late_start_covariance, norms
 
 _m, _delta, _growth, _sigma_w, _T, _least = sympy.symbols("m delta growth sigma_w T least", positive=True)
-# m is n + d, and growth is log det(Γ_T Γ_sb⁻¹), so the last two terms are log det(Γ̄ Γ_sb⁻¹).
-COMPLEXITY = lq.Formula(sympy.log(1 / _delta) + _m + _m * sympy.log(_m / _delta) + _growth)
-ERROR = lq.Formula(_sigma_w * sympy.sqrt(COMPLEXITY.expr / (_T * _least)))
+_NOTATION = {"growth": r"\log\det(\Gamma_T \Gamma_{sb}^{-1})", "least": r"\lambda_{\min}(\Gamma_{sb})"}
+COMPLEXITY = lq.Formula(sympy.log(1 / _delta) + _m + _m * sympy.log(_m / _delta) + _growth, _NOTATION)
+ERROR = lq.Formula(_sigma_w * sympy.sqrt(COMPLEXITY.expr / (_T * _least)), _NOTATION)
 
 _DELTA = 0.1
 
 
 def _terms(A: Any, B: Any, T: int, k: int, sigma_w: float, sigma_u: float, delta: float) -> dict[str, Any]:
     """The formulas' arguments. Γ_t is block diagonal, and its block σ_u²I cancels in the determinant."""
-    late, early = (
-        sigma_w**2 * gramian(A, np.eye(len(A)), t) + sigma_u**2 * gramian(A, B @ B.T, t - 1)
-        for t in (T, math.ceil(k / 2))
-    )
+    late, early = (late_start_covariance(A, B, t, sigma_w, sigma_u) for t in (T, math.ceil(k / 2)))
     least = min(lambda_min(early), sigma_u**2)
     return {"m": sum(B.shape), "delta": delta, "growth": logdet(late) - logdet(early), "least": least}
 
@@ -62,19 +62,13 @@ TRAJECTORIES = lq.Family(
     sigma_w=lq.inputs.positive(0.5, 2, default=1.0),
     sigma_u=lq.inputs.positive(0.5, 2, default=1.0),
     c_0=lq.inputs.positive(1, 2, default=1.0),
-    A=lq.Input(_dynamics, ("n", "n"), lambda A: True),
-    B=lq.Input(lambda draw, n, d, gain: gain * np.eye(n, d), ("n", "d"), lambda B: True),
-    T=lq.Input(
-        lambda A, B, k, sigma_w, sigma_u, c_0: _length(A, B, k, sigma_w, sigma_u, c_0, _DELTA),
-        (),
-        integer=True,
-    ),
-)
+    A=lq.inputs.unconstrained(_dynamics, ("n", "n")),
+    B=lq.inputs.unconstrained(lambda draw, n, d, gain: gain * np.eye(n, d), ("n", "d")),
+    T=lq.Input(partial(_length, delta=_DELTA), (), integer=True),
+).as_plant()
 
 
-def errors(
-    A: Any, B: Any, T: int, sigma_w: float, sigma_u: float, trials: int, rng: np.random.Generator
-) -> np.ndarray:
+def errors(A: Any, B: Any, T: int, sigma_w: float, sigma_u: float, trials: int, rng: Generator) -> np.ndarray:
     """max{‖Â − A‖, ‖B̂ − B‖} for the estimate (3.0.3) from the steps t = 1, ..., T."""
     A_hat, B_hat = identify(
         A, B, steps=T, rng=rng, trials=trials, sigma_w=sigma_w, sigma_u=sigma_u, burn_in=1
@@ -82,10 +76,6 @@ def errors(
     return np.maximum(norms(A_hat - A), norms(B_hat - B))
 
 
-_LATEX = (
-    r"\max\{\|\hat{A} - A\|, \|\hat{B} - B\|\} \leq c_1 \sigma_w \sqrt{\frac{n + d + \log\det("
-    r"\bar{\Gamma} \Gamma_{\mathrm{sb}}^{-1}) + \log(1/\delta)}{T \lambda_{\min}(\Gamma_{\mathrm{sb}})}}"
-)
 _UP, _DOWN = [2.0, 4.0, 8.0, 64.0, 1024.0], [0.5, 0.1, 1e-2, 1e-4, 1e-6]
 
 
@@ -102,40 +92,39 @@ _UP, _DOWN = [2.0, 4.0, 8.0, 64.0, 1024.0], [0.5, 0.1, 1e-2, 1e-4, 1e-6]
     },
     delta=_DELTA,
     measure=errors,
-    id="prop-3.2.1",
-    source="Tu (2019), Proposition 3.2.1",
-    latex=_LATEX,
+    id=THESIS.statement("prop-3.2.1"),
+    latex=[
+        r"\max\{\|\hat{A} - A\|, \|\hat{B} - B\|\} \leq c_1", ERROR,
+        r"\quad\text{if}\quad T/k \geq c_0 C,\ C =", COMPLEXITY,
+    ],
     reading="T is the least that (3.2.1) allows for a given c₀. That constant is unknown, so it is one of "
     f"the directions, from 1 up. The error is judged at δ = {_DELTA}, and prop-3.2.1/tails varies δ.",
-)
+)  # fmt: skip
 def one_trajectory(
-    measured: Any, A: Any, B: Any, T: int, k: int, sigma_w: float, sigma_u: float, c_0: float
-) -> lq.Relation:
+    measured: Any, A: Any, B: Any, T: int, k: int, sigma_w: float, sigma_u: float, c_0: float,
+    delta: float = _DELTA,
+) -> lq.Relation:  # fmt: skip
     """One trajectory of a stable system identifies (A, B) at the rate 1/√T.
 
-    Let ρ(A) ≤ 1 and k ≥ 1. Let Γ_t be the covariance of (x, u) given the past t steps before, Γ_sb be
-    Γ_⌈k/2⌉, Γ̄ = (n + d) Γ_T / δ and C = n + d + log det(Γ̄ Γ_sb⁻¹) + log(1/δ). If T/k ≥ c₀C, then with
-    probability 1 − δ, max{‖Â − A‖, ‖B̂ − B‖} ≤ c₁ σ_w √(C / (T λ_min(Γ_sb))).
+    Let ρ(A) ≤ 1, k ≥ 1 and m = n + d. Let Γ_t be the covariance of (x, u) given the past t steps before, and
+    Γ_sb = Γ_⌈k/2⌉. The bound holds with probability 1 − δ. The thesis writes m log(m/δ) + log det(Γ_T Γ_sb⁻¹)
+    as log det(Γ̄ Γ_sb⁻¹), with Γ̄ = m Γ_T / δ.
     """
-    return any_confidence(measured, A, B, T, k, sigma_w, sigma_u, c_0, _DELTA)
+    lq.assume(lq.le(spectral_radius(A), 1), "ρ(A) ≤ 1")
+    terms = _terms(A, B, T, k, sigma_w, sigma_u, delta)
+    lq.assume(lq.ge(T / k, c_0 * COMPLEXITY(**terms)), "T/k ≥ c₀C")
+    return lq.le(measured, ERROR(sigma_w=sigma_w, T=T, **terms))
 
 
 def tail(
-    A: Any,
-    B: Any,
-    T: int,
-    sigma_w: float,
-    sigma_u: float,
-    delta: float,
-    trials: int,
-    rng: np.random.Generator,
+    A: Any, B: Any, T: int, sigma_w: float, sigma_u: float, delta: float, trials: int, rng: Generator
 ) -> np.ndarray:
     """Draws whose median is the (1 − δ)-quantile of the error."""
     return extreme_of_runs(lambda runs: errors(A, B, T, sigma_w, sigma_u, runs, rng), delta, trials).ravel()
 
 
-@lq.rate(
-    TRAJECTORIES.extend(
+@one_trajectory.restated(
+    family=TRAJECTORIES.extend(
         "chains, rings and Jordan blocks with n ≤ 2, d = k = 1 and margins down to 1e-4",
         n=(1, 2),
         d=(1, 1),
@@ -147,9 +136,7 @@ def tail(
     delta=0.5,
     measure=tail,
     batch=128,
-    id="prop-3.2.1/tails",
-    source="Tu (2019), Proposition 3.2.1",
-    latex=_LATEX,
+    id=THESIS.statement("prop-3.2.1/tails"),
     reading=QUANTILE + "T is the least that (3.2.1) allows.",
 )
 def any_confidence(
@@ -157,9 +144,6 @@ def any_confidence(
 ) -> lq.Relation:
     """The single-trajectory rate holds as δ tends to 0 and to 1.
 
-    The constant c₁ of Proposition 3.2.1 does not depend on δ.
+    The constant c₁ of Proposition 3.2.1 does not depend on δ. The symbols are those of prop-3.2.1.
     """
-    lq.assume(lq.le(spectral_radius(A), 1), "ρ(A) ≤ 1")
-    terms = _terms(A, B, T, k, sigma_w, sigma_u, delta)
-    lq.assume(lq.ge(T / k, c_0 * COMPLEXITY(**terms)), "T/k ≥ c₀C")
-    return lq.le(measured, ERROR(sigma_w=sigma_w, T=T, **terms))
+    return one_trajectory(measured, A, B, T, k, sigma_w, sigma_u, c_0, delta)

@@ -1,32 +1,34 @@
 """Lemmas 6.2.13 and 6.2.14: tails and moments of the error of ridge regression."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import sympy
+from numpy.random import Generator
 
 import lqrcheck as lq
 
+from .. import THESIS
 from ..identification.laws import BOTH_TAILS, LIKELY, ODDS, QUANTILE, extreme_of_runs
-from .setting import CLOSED_LOOPS, ROLLOUTS, loop_errors, rollout_errors
+from .setting import CLOSED_LOOPS, ROLLOUTS, Matrix, loop_errors, rollout_errors
 
-Matrix = np.ndarray
-Generator = np.random.Generator
+
+def _in_T_and_N(rate: sympy.Expr) -> tuple[lq.Formula, lq.Formula]:
+    """Return a rate for one trajectory of length T, and the same for N rollouts."""
+    return lq.Formula(rate, {"size": "T"}), lq.Formula(rate, {"size": "N"})
+
 
 _size, _delta, _p = sympy.symbols("size delta p", positive=True)
-TAIL = lq.Formula(sympy.sqrt(sympy.log(1 / _delta) / _size))
-TAIL_CORRECTED = lq.Formula(sympy.sqrt(sympy.log(2 / _delta) / _size))
-MOMENT = lq.Formula(_size ** (-_p / 2))
+LOOP_TAIL, ROLLOUT_TAIL = _in_T_and_N(sympy.sqrt(sympy.log(1 / _delta) / _size))
+LOOP_TAIL_CORRECTED, ROLLOUT_TAIL_CORRECTED = _in_T_and_N(sympy.sqrt(sympy.log(2 / _delta) / _size))
+LOOP_MOMENT, ROLLOUT_MOMENT = _in_T_and_N(_size ** (-_p / 2))
 
 _CONSTANTS = (
     "The constants may depend on the dimensions, so the error is measured in the Frobenius norm. They are "
     "also allowed to depend on the noise levels, which the lemma does not list; see lem-6.2.13/b."
 )
-_NEAR_ONE = "As δ tends to 1, any fixed sample size meets the threshold C log(1/δ), whatever C is. "
-
 _SIZES = [8, 32, 128, 512, 2048]
-_TAIL_DIRECTIONS: dict[str, Any] = {"size": _SIZES, "odds": BOTH_TAILS}
-
 _EXTRAS = ODDS | {"p": lq.inputs.scalar(1, 4, default=2.0)}
 LOOPS, EPISODES = CLOSED_LOOPS.extend(**_EXTRAS), ROLLOUTS.extend(**_EXTRAS, T=(1, 3))
 
@@ -42,9 +44,7 @@ def loop_tail(
     L: Matrix, sigma_w: float, regularization: float, delta: float, sizes: Matrix, trials: int, rng: Generator
 ) -> Matrix:
     """Return draws whose median is the (1 - δ)-quantile of ‖L̂(T) - L‖_F."""
-    return extreme_of_runs(
-        lambda runs: loop_error(L, sigma_w, regularization, sizes, runs, rng), delta, trials
-    )
+    return extreme_of_runs(partial(loop_error, L, sigma_w, regularization, sizes, rng=rng), delta, trials)
 
 
 @lq.rate(
@@ -54,10 +54,10 @@ def loop_tail(
     delta=0.5,
     measure=loop_tail,
     batch=128,
-    id="lem-6.2.13/a",
-    source="Tu (2019), Lemma 6.2.13",
-    latex=r"\|\hat{L}(T) - L\| \leq C'\sqrt{\log(1/\delta)/T}",
-    reading=_NEAR_ONE + QUANTILE + _CONSTANTS,
+    id=THESIS.statement("lem-6.2.13/a"),
+    latex=[r"\|\hat{L}(T) - L\| \leq C'", LOOP_TAIL],
+    reading="As δ tends to 1, any fixed sample size meets the threshold C log(1/δ), whatever C is. "
+    f"{QUANTILE}{_CONSTANTS}",
     erratum=lq.Erratum(
         "missing hypothesis",
         "As δ tends to 1 the bound shrinks like √(1 - δ), but the error has n² coordinates, so its "
@@ -70,30 +70,24 @@ def loop_tail(
 def loop_error_tail(measured: Matrix, delta: float, size: int) -> lq.Relation:
     """A tail bound for ridge regression on a stable trajectory.
 
-    For λ > 0, any δ in (0, 1) and T ≥ C log(1/δ), ‖L̂(T) - L‖ ≤ C'√(log(1/δ)/T) with probability 1 - δ.
+    For a ridge λ > 0, any δ in (0, 1) and T ≥ C log(1/δ), the bound holds with probability 1 - δ.
     The constants do not depend on T or δ.
     """
-    return lq.le(measured, TAIL(delta=delta, size=size))
+    return lq.le(measured, LOOP_TAIL(delta=delta, size=size))
 
 
-@lq.rate(
-    LOOPS,
-    along=_TAIL_DIRECTIONS,
+@loop_error_tail.amended(
+    replacing={LOOP_TAIL: LOOP_TAIL_CORRECTED},
+    family=LOOPS,
+    along={"size": _SIZES, "odds": BOTH_TAILS},
     size=64,
-    delta=0.5,
-    measure=loop_tail,
-    batch=128,
-    id="lem-6.2.13/a-corrected",
-    source="Tu (2019), Lemma 6.2.13",
-    latex=r"\|\hat{L}(T) - L\| \leq C'\sqrt{\log(2/\delta)/T}",
     reading=QUANTILE + _CONSTANTS,
 )
-def loop_error_tail_corrected(measured: Matrix, delta: float, size: int) -> lq.Relation:
+def loop_error_tail_corrected() -> None:
     """A tail bound for ridge regression on a trajectory, with log(2/δ).
 
-    For λ > 0, any δ in (0, 1) and T ≥ C log(2/δ), ‖L̂(T) - L‖ ≤ C'√(log(2/δ)/T) with probability 1 - δ.
+    For a ridge λ > 0, any δ in (0, 1) and T ≥ C log(2/δ), the bound holds with probability 1 - δ.
     """
-    return lq.le(measured, TAIL_CORRECTED(delta=delta, size=size))
 
 
 def final_loop_error(
@@ -101,9 +95,6 @@ def final_loop_error(
 ) -> Any:
     """Return ‖L̂(T) - L‖_F at one T."""
     return loop_error(L, sigma_w, regularization, np.array([T]), trials, rng)[:, 0]
-
-
-_LOOP_MOMENT = r"\mathbb{E}\|\hat{L}(T) - L\|^p \leq C'\,T^{-p/2}"
 
 
 @lq.rate(
@@ -115,9 +106,8 @@ _LOOP_MOMENT = r"\mathbb{E}\|\hat{L}(T) - L\|^p \leq C'\,T^{-p/2}"
     ),
     along={"T": _SIZES},
     measure=final_loop_error,
-    id="lem-6.2.13/b",
-    source="Tu (2019), Lemma 6.2.13",
-    latex=_LOOP_MOMENT,
+    id=THESIS.statement("lem-6.2.13/b"),
+    latex=[r"\mathbb{E}\|\hat{L}(T) - L\|^p \leq C'", LOOP_MOMENT],
     reading="As printed, the constants depend only on L, λ, n and p, so σ_w may shrink as T grows. The error "
     "is measured in the Frobenius norm.",
     erratum=lq.Erratum(
@@ -132,76 +122,46 @@ _LOOP_MOMENT = r"\mathbb{E}\|\hat{L}(T) - L\|^p \leq C'\,T^{-p/2}"
 def loop_error_moment(measured: Matrix, p: float, T: int) -> lq.Relation:
     """Moments of the error of ridge regression on a stable trajectory.
 
-    For λ > 0, p ≥ 1 and T ≥ C, E‖L̂(T) - L‖^p ≤ C'/T^(p/2), where C and C' depend only on L, λ, n and p.
+    The bound holds for a ridge λ > 0, p ≥ 1 and T ≥ C, where C and C' depend only on L, λ, n and p.
     """
-    return lq.le(measured**p, MOMENT(p=p, size=T))
+    return lq.le(measured**p, LOOP_MOMENT(p=p, size=T))
 
 
-@lq.rate(
-    LOOPS,
-    along={"size": _SIZES},
-    measure=loop_error,
-    id="lem-6.2.13/b-corrected",
-    source="Tu (2019), Lemma 6.2.13",
-    latex=_LOOP_MOMENT,
-    reading=_CONSTANTS,
-)
+@loop_error_moment.restated(family=LOOPS, along={"size": _SIZES}, measure=loop_error, reading=_CONSTANTS)
 def loop_error_moment_corrected(measured: Matrix, p: float, size: int) -> lq.Relation:
     """Moments of the error of ridge regression, for a fixed noise level.
 
-    For λ > 0, p ≥ 1 and T ≥ C, E‖L̂(T) - L‖^p ≤ C'/T^(p/2), where C and C' may also depend on σ_w.
+    The bound holds for a ridge λ > 0, p ≥ 1 and T ≥ C, where C and C' may also depend on σ_w.
     """
     return loop_error_moment(measured, p, size)
 
 
 def rollout_error(
-    A: Matrix,
-    B: Matrix,
-    T: int,
-    sigma_w: float,
-    sigma_eta: float,
-    regularization: float,
-    sizes: Matrix,
-    trials: int,
-    rng: Generator,
-) -> Any:
+    A: Matrix, B: Matrix, T: int, sigma_w: float, sigma_eta: float, regularization: float,
+    sizes: Matrix, trials: int, rng: Generator,
+) -> Any:  # fmt: skip
     """Return ‖Θ̂(N) - Θ‖_F."""
-    return np.linalg.matrix_norm(
-        rollout_errors(A, B, T, sigma_w, sigma_eta, regularization, sizes, trials, rng)
-    )
+    errors = rollout_errors(A, B, T, sigma_w, sigma_eta, regularization, sizes, trials, rng)
+    return np.linalg.matrix_norm(errors)
 
 
 def rollout_tail(
-    A: Matrix,
-    B: Matrix,
-    T: int,
-    sigma_w: float,
-    sigma_eta: float,
-    regularization: float,
-    delta: float,
-    sizes: Matrix,
-    trials: int,
-    rng: Generator,
-) -> Matrix:
+    A: Matrix, B: Matrix, T: int, sigma_w: float, sigma_eta: float, regularization: float, delta: float,
+    sizes: Matrix, trials: int, rng: Generator,
+) -> Matrix:  # fmt: skip
     """Return draws whose median is the (1 - δ)-quantile of ‖Θ̂(N) - Θ‖_F."""
-    return extreme_of_runs(
-        lambda runs: rollout_error(A, B, T, sigma_w, sigma_eta, regularization, sizes, runs, rng),
-        delta,
-        trials,
-    )
+    run = partial(rollout_error, A, B, T, sigma_w, sigma_eta, regularization, sizes, rng=rng)
+    return extreme_of_runs(run, delta, trials)
 
 
-@lq.rate(
-    EPISODES.extend("rollouts of length T ≤ 3 with n in (4, 5), ‖A‖ ≤ 0.6 and scales near 1", n=(4, 5)),
-    along={"odds": LIKELY},
+@loop_error_tail.restated(
+    family=EPISODES.extend(
+        "rollouts of length T ≤ 3 with n in (4, 5), ‖A‖ ≤ 0.6 and scales near 1", n=(4, 5)
+    ),
     size=12,
-    delta=0.5,
     measure=rollout_tail,
-    batch=128,
-    id="lem-6.2.14/a",
-    source="Tu (2019), Lemma 6.2.14",
-    latex=r"\|\hat{\Theta}(N) - \Theta\| \leq C'\sqrt{\log(1/\delta)/N}",
-    reading=_NEAR_ONE + QUANTILE + _CONSTANTS,
+    id=THESIS.statement("lem-6.2.14/a"),
+    latex=[r"\|\hat{\Theta}(N) - \Theta\| \leq C'", ROLLOUT_TAIL],
     uses=["prop-3.1.1"],
     erratum=lq.Erratum(
         "missing hypothesis",
@@ -215,45 +175,34 @@ def rollout_tail(
 def rollout_error_tail(measured: Matrix, delta: float, size: int) -> lq.Relation:
     """A tail bound for ridge regression on many rollouts.
 
-    For λ > 0, any δ in (0, 1) and N ≥ C log(1/δ), ‖Θ̂(N) - Θ‖ ≤ C'√(log(1/δ)/N) with probability 1 - δ.
+    For a ridge λ > 0, any δ in (0, 1) and N ≥ C log(1/δ), the bound holds with probability 1 - δ.
     The constants do not depend on N or δ.
     """
-    return lq.le(measured, TAIL(delta=delta, size=size))
+    return lq.le(measured, ROLLOUT_TAIL(delta=delta, size=size))
 
 
-@lq.rate(
-    EPISODES,
-    along=_TAIL_DIRECTIONS,
+@rollout_error_tail.amended(
+    replacing={ROLLOUT_TAIL: ROLLOUT_TAIL_CORRECTED},
+    family=EPISODES,
+    along={"size": _SIZES, "odds": BOTH_TAILS},
     size=32,
-    delta=0.5,
-    measure=rollout_tail,
-    batch=128,
-    id="lem-6.2.14/a-corrected",
-    source="Tu (2019), Lemma 6.2.14",
-    latex=r"\|\hat{\Theta}(N) - \Theta\| \leq C'\sqrt{\log(2/\delta)/N}",
     reading=QUANTILE + _CONSTANTS,
     uses=["prop-3.1.1"],
 )
-def rollout_error_tail_corrected(measured: Matrix, T: int, delta: float, size: int) -> lq.Relation:
+def rollout_error_tail_corrected(T: int) -> None:
     """A tail bound for ridge regression on rollouts, with T ≥ 2 and log(2/δ).
 
-    For λ > 0, T ≥ 2, any δ in (0, 1) and N ≥ C log(2/δ), ‖Θ̂(N) - Θ‖ ≤ C'√(log(2/δ)/N) with
-    probability 1 - δ.
+    For a ridge λ > 0, any δ in (0, 1) and N ≥ C log(2/δ), the bound holds with probability 1 - δ.
     """
     lq.assume(lq.ge(T, 2), "T ≥ 2")
-    return lq.le(measured, TAIL_CORRECTED(delta=delta, size=size))
-
-
-_ROLLOUT_MOMENT = r"\mathbb{E}\|\hat{\Theta}(N) - \Theta\|^p \leq C'\,N^{-p/2}"
 
 
 @lq.rate(
     EPISODES,
     along={"size": _SIZES},
     measure=rollout_error,
-    id="lem-6.2.14/b",
-    source="Tu (2019), Lemma 6.2.14",
-    latex=_ROLLOUT_MOMENT,
+    id=THESIS.statement("lem-6.2.14/b"),
+    latex=[r"\mathbb{E}\|\hat{\Theta}(N) - \Theta\|^p \leq C'", ROLLOUT_MOMENT],
     reading="Rollouts start from x_0 = 0, as in Lemma 6.2.9. " + _CONSTANTS,
     erratum=lq.Erratum(
         "missing hypothesis",
@@ -266,25 +215,15 @@ _ROLLOUT_MOMENT = r"\mathbb{E}\|\hat{\Theta}(N) - \Theta\|^p \leq C'\,N^{-p/2}"
 def rollout_error_moment(measured: Matrix, p: float, size: int) -> lq.Relation:
     """Moments of the error of ridge regression on many rollouts.
 
-    For λ > 0, p ≥ 1 and N large enough, E‖Θ̂(N) - Θ‖^p ≤ C'/N^(p/2), where C' does not depend on N.
+    The bound holds for a ridge λ > 0, p ≥ 1 and N large enough, where C' does not depend on N.
     """
-    return lq.le(measured**p, MOMENT(p=p, size=size))
+    return lq.le(measured**p, ROLLOUT_MOMENT(p=p, size=size))
 
 
-@lq.rate(
-    EPISODES,
-    along={"size": _SIZES},
-    measure=rollout_error,
-    id="lem-6.2.14/b-corrected",
-    source="Tu (2019), Lemma 6.2.14",
-    latex=_ROLLOUT_MOMENT,
-    reading=_CONSTANTS,
-    uses=["lem-6.2.14/a-corrected"],
-)
-def rollout_error_moment_corrected(measured: Matrix, T: int, p: float, size: int) -> lq.Relation:
+@rollout_error_moment.amended(reading=_CONSTANTS, uses=["lem-6.2.14/a-corrected"])
+def rollout_error_moment_corrected(T: int) -> None:
     """Moments of the error of ridge regression on many rollouts, with T ≥ 2.
 
-    For λ > 0, T ≥ 2, p ≥ 1 and N large enough, E‖Θ̂(N) - Θ‖^p ≤ C'/N^(p/2).
+    The bound holds for a ridge λ > 0, p ≥ 1 and N large enough.
     """
     lq.assume(lq.ge(T, 2), "T ≥ 2")
-    return rollout_error_moment(measured, p, size)

@@ -3,33 +3,20 @@
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 import lqrcheck as lq
 from lqrcheck.linalg import dlyap, inv
+from lqrcheck.systems import noise_covariance, summed_covariances
 
-from .setting import NORMAL_READING, ROLLOUTS, normal_law, rollout_errors
-
-Matrix = np.ndarray
-
-_SOURCE = "Tu (2019), Lemma 6.2.9"
-_CONSISTENCY_LATEX = r"\hat{\Theta}(N) \to \Theta"
-_CONSISTENCY = (
-    "Rollouts start from x_0 = 0, as in the proof. Convergence is checked in mean square, which follows "
-    "when the errors are uniformly integrable: 1 + E‖Θ̂ - Θ‖_F² must tend to 1."
-)
+from .. import THESIS
+from .setting import NORMAL_LATEX, NORMAL_READING, ROLLOUTS, Matrix, normal_law, rollout_errors
 
 
 def squared_error(
-    A: Matrix,
-    B: Matrix,
-    T: int,
-    sigma_w: float,
-    sigma_eta: float,
-    regularization: float,
-    sizes: Matrix,
-    trials: int,
-    rng: np.random.Generator,
-) -> Matrix:
+    A: Matrix, B: Matrix, T: int, sigma_w: float, sigma_eta: float, regularization: float,
+    sizes: Matrix, trials: int, rng: Generator,
+) -> Matrix:  # fmt: skip
     """Return ‖Θ̂(N) - Θ‖_F²."""
     errors = rollout_errors(A, B, T, sigma_w, sigma_eta, regularization, sizes, trials, rng)
     return (errors**2).sum(axis=(-2, -1))
@@ -39,10 +26,10 @@ def squared_error(
     ROLLOUTS.extend("rollouts of length T ≤ 2 with n ≤ 3, ‖A‖ ≤ 0.6 and scales near 1", T=(1, 2)),
     sizes=[250, 1000, 4000],
     measure=squared_error,
-    id="lem-6.2.9/a",
-    source=_SOURCE,
-    latex=_CONSISTENCY_LATEX,
-    reading=_CONSISTENCY,
+    id=THESIS.statement("lem-6.2.9/a"),
+    latex=r"\hat{\Theta}(N) \to \Theta",
+    reading="Rollouts start from x_0 = 0, as in the proof. Convergence is checked in mean square, which "
+    "follows when the errors are uniformly integrable: 1 + E‖Θ̂ - Θ‖_F² must tend to 1.",
     erratum=lq.Erratum(
         "missing hypothesis",
         "With T = 1 the only state that is regressed on is x_0 = 0, so Â = 0 for every N, whatever A is. "
@@ -54,43 +41,18 @@ def squared_error(
 def consistent(measured: Matrix) -> lq.Relation:
     """Least squares on many rollouts is consistent.
 
-    For a stable A driven by white inputs, the ridge estimate Θ̂(N) from N rollouts of length T tends
-    to Θ = [A B].
+    Θ̂(N) is the ridge estimate of Θ = [A B] from N rollouts of length T, for a stable A and white inputs.
     """
     return lq.eq(1 + measured, 1)
 
 
-@lq.limit(
-    ROLLOUTS,
-    sizes=[250, 1000, 4000],
-    measure=squared_error,
-    id="lem-6.2.9/a-corrected",
-    source=_SOURCE,
-    latex=_CONSISTENCY_LATEX,
-    reading=_CONSISTENCY,
-)
-def consistent_corrected(measured: Matrix, T: int) -> lq.Relation:
+@consistent.amended(family=ROLLOUTS)
+def consistent_corrected(T: int) -> None:
     """Least squares on many rollouts of two or more steps is consistent.
 
-    For a stable A driven by white inputs and T ≥ 2, the ridge estimate Θ̂(N) tends to Θ = [A B].
+    Θ̂(N) is the ridge estimate of Θ = [A B] from N rollouts of length T ≥ 2, for a stable A and white inputs.
     """
     lq.assume(lq.ge(T, 2), "T ≥ 2")
-    return consistent(measured)
-
-
-def summed_covariance(A: Matrix, W: Matrix, T: int) -> Matrix:
-    """Return Σ_{t<T} P_t, for P_0 = 0 and P_{t+1} = AP_tAᵀ + W, by doubling the horizon."""
-    power, P, total, t = np.eye(len(A)), 0 * W, 0 * W, 0
-    for digit in f"{T:b}":
-        total, P = total + t * P + power @ total @ power.T, P + power @ P @ power.T
-        power, t = power @ power, 2 * t
-        if digit == "1":
-            total, P, power, t = total + P, A @ P @ A.T + W, A @ power, t + 1
-    return total
-
-
-def _disturbance(B: Matrix, sigma_w: float, sigma_eta: float) -> Matrix:
-    return sigma_w**2 * np.eye(len(B)) + sigma_eta**2 * (B @ B.T)
 
 
 def _variance(P: Matrix, D: Matrix, E: Matrix, sigma_w: float, sigma_eta: float) -> Any:
@@ -102,7 +64,7 @@ def exact_variance(
     A: Matrix, B: Matrix, D: Matrix, E: Matrix, T: int, sigma_w: float, sigma_eta: float
 ) -> Any:
     """Return the variance of the limit law of √N ⟨[D E], Θ̂(N) - Θ⟩ at the horizon T."""
-    average = summed_covariance(A, _disturbance(B, sigma_w, sigma_eta), T) / T
+    average = summed_covariances(A, noise_covariance(B, sigma_w, sigma_eta), T - 1) / T
     return _variance(average, D, E, sigma_w, sigma_eta) / T
 
 
@@ -118,8 +80,7 @@ def exact_variance(
     ),
     sizes=[2**22, 2**26],
     margin=0.001,
-    id="lem-6.2.9/b",
-    source=_SOURCE,
+    id=THESIS.statement("lem-6.2.9/b"),
     latex=r"\sqrt{N}\,\mathrm{vec}(\hat{\Theta} - \Theta) \to \mathcal{N}(0, \frac{\sigma_w^2}{T}"
     r"\mathrm{diag}(P^{-1}, I/\sigma_\eta^2) \otimes I + o(1/T))",
     reading="The size is the horizon T. The measured side is T times the exact covariance, in a drawn "
@@ -131,27 +92,17 @@ def long_rollouts(
 ) -> lq.Relation:
     """The limit covariance of least squares on many long rollouts.
 
-    As N grows, √N vec(Θ̂(N) - Θ) tends to a centred normal law with covariance
-    (σ_w²/T) diag(P⁻¹, I/σ_η²) ⊗ I + o(1/T), where P = dlyap(Aᵀ, σ_w²I + σ_η²BBᵀ).
+    The limit is in N, for rollouts of length T, and P = dlyap(Aᵀ, σ_w²I + σ_η²BBᵀ).
     """
-    P = dlyap(A.T, _disturbance(B, sigma_w, sigma_eta))
+    P = dlyap(A.T, noise_covariance(B, sigma_w, sigma_eta))
     scaled = size * exact_variance(A, B, D, E, size, sigma_w, sigma_eta)
     return lq.eq(scaled, _variance(P, D, E, sigma_w, sigma_eta))
 
 
 def projected_error(
-    A: Matrix,
-    B: Matrix,
-    D: Matrix,
-    E: Matrix,
-    T: int,
-    sigma_w: float,
-    sigma_eta: float,
-    regularization: float,
-    sizes: Matrix,
-    trials: int,
-    rng: np.random.Generator,
-) -> Matrix:
+    A: Matrix, B: Matrix, D: Matrix, E: Matrix, T: int, sigma_w: float, sigma_eta: float,
+    regularization: float, sizes: Matrix, trials: int, rng: Generator,
+) -> Matrix:  # fmt: skip
     """Return √N ⟨[D E], Θ̂(N) - Θ⟩."""
     errors = rollout_errors(A, B, T, sigma_w, sigma_eta, regularization, sizes, trials, rng)
     return np.sqrt(sizes) * np.tensordot(errors, np.hstack([D, E]))
@@ -161,27 +112,21 @@ def projected_error(
     ROLLOUTS,
     sizes=[125, 500, 2000],
     measure=projected_error,
-    id="lem-6.2.9/exact",
-    source=_SOURCE + ", proof",
-    latex=r"\sqrt{N}\,\mathrm{vec}(\hat{\Theta} - \Theta) \to \mathcal{N}(0, \sigma_w^2\,"
-    r"\mathrm{diag}(\sum_{t<T} P_t, T\sigma_\eta^2 I)^{-1} \otimes I)",
+    id=THESIS.companion("lem-6.2.9/exact", at="proof of Lemma 6.2.9"),
+    latex=[
+        r"\sqrt{N}\,\mathrm{vec}(\hat{\Theta} - \Theta) \to \mathcal{N}(0, \sigma_w^2\,"
+        r"\mathrm{diag}(\sum_{t<T} P_t, T\sigma_\eta^2 I)^{-1} \otimes I)",
+        *NORMAL_LATEX,
+    ],
     reading=NORMAL_READING,
 )
 def finite_rollouts(
-    measured: Matrix,
-    A: Matrix,
-    B: Matrix,
-    D: Matrix,
-    E: Matrix,
-    T: int,
-    sigma_w: float,
-    sigma_eta: float,
+    measured: Matrix, A: Matrix, B: Matrix, D: Matrix, E: Matrix, T: int, sigma_w: float, sigma_eta: float,
     frequency: float,
-) -> lq.Relation:
+) -> lq.Relation:  # fmt: skip
     """The exact limit law of least squares on rollouts of a fixed length.
 
-    For T ≥ 2, √N vec(Θ̂(N) - Θ) tends to N(0, σ_w² diag(Σ_{t<T} P_t, Tσ_η²I)⁻¹ ⊗ I), where P_t is the
-    covariance of x_t.
+    The limit is in N, for rollouts of length T ≥ 2, and P_t is the covariance of x_t.
     """
     lq.assume(lq.ge(T, 2), "T ≥ 2")
     return normal_law(measured, exact_variance(A, B, D, E, T, sigma_w, sigma_eta), frequency)

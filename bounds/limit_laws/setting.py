@@ -1,25 +1,28 @@
 """What the limit theorems of Section 6.2.4 share: systems that mix quickly, and a test of a normal law."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sympy
+from numpy.random import Generator
 
 import lqrcheck as lq
 from lqrcheck.algorithms import identify, identify_from_rollouts
 from lqrcheck.linalg import is_stable, lqr_gain
 
-NORMAL_READING = (
-    "Convergence in distribution is checked through the characteristic function: for the projection Z of "
-    "the scaled error on a drawn direction, and a drawn frequency ω, the mean of the bounded statistic "
-    "2(1 - cos ωZ)/ω² must tend to its value under the stated normal law."
-)
-
-FREQUENCY = lq.inputs.scalar(0.7, 1.3, default=1.0)
+Matrix = np.ndarray
 
 _variance, _frequency = sympy.symbols("variance frequency", positive=True)
-NORMAL_STATISTIC = lq.Formula(2 * _variance * (1 - sympy.exp(-(_frequency**2) / 2)) / _frequency**2)
+NORMAL_STATISTIC = lq.Formula(
+    2 * _variance * (1 - sympy.exp(-(_frequency**2) / 2)) / _frequency**2,
+    {"variance": "s^2", "frequency": r"\nu"},
+)
+NORMAL_LATEX = (r",\quad\text{so}\quad \mathbb{E}\frac{2(1 - \cos\omega Z)}{\omega^2} \to", NORMAL_STATISTIC)
+NORMAL_READING = (
+    "Convergence in distribution is checked through the characteristic function: for the projection Z of "
+    "the scaled error on a drawn direction, the mean of the bounded statistic 2(1 - cos ωZ)/ω² must tend to "
+    "its value under the stated normal law, in which Z has variance s². Here ω = ν/s for a drawn frequency ν."
+)
 
 
 def normal_law(Z: np.ndarray, variance: Any, frequency: Any) -> lq.Relation:
@@ -32,39 +35,36 @@ def normal_law(Z: np.ndarray, variance: Any, frequency: Any) -> lq.Relation:
 
 _CONTRACTION = lq.inputs.matrix("n", "n", scale=(0.2, 0.6))
 _NOISE = lq.inputs.positive(0.7, 1.5, default=1.0)
-_RIDGE = lq.inputs.positive(1e-3, 1, default=1.0)
 
 _SYSTEMS = lq.Family(
     n=(1, 3),
     d=(1, 2),
     B=lq.inputs.matrix("n", "d", scale=(0.3, 2)),
     sigma_w=_NOISE,
-    regularization=_RIDGE,
-    frequency=FREQUENCY,
-    D=replace(lq.inputs.matrix("n", "n", scale=(1, 1)), default=lambda A: np.eye(len(A))),
+    regularization=lq.inputs.positive(1e-3, 1, default=1.0),
+    frequency=lq.inputs.scalar(0.7, 1.3, default=1.0),
+    D=lq.inputs.matrix("n", "n", scale=(1, 1)).with_default(lambda A: np.eye(len(A))),
 )
-
 CLOSED_LOOPS = _SYSTEMS.extend(
     "closed loops with n ≤ 3, ‖A + BK‖ ≤ 0.6 and scales near 1",
-    A=lq.Input(lambda draw, B, K: _CONTRACTION.make(draw) - B @ K, ("n", "n"), lambda A: True),
+    A=_CONTRACTION.map(lambda loop, B, K: loop - B @ K),
     S=lq.inputs.psd("n", scale=(0.5, 2), condition=4, definite=True),
     R=lq.inputs.psd("d", scale=(0.5, 2), condition=4, definite=True),
-    K=replace(lq.inputs.matrix("d", "n", scale=(0.1, 1)), default=lqr_gain),
+    K=lq.inputs.matrix("d", "n", scale=(0.1, 1)).with_default(lqr_gain),
     L=lq.Input(lambda A, B, K: A + B @ K, ("n", "n"), lambda L: is_stable(L), "is stable"),
-)
-
+).as_plant(costs="S R", gains="K")
 ROLLOUTS = _SYSTEMS.extend(
     "rollouts of length T ≤ 5 with n ≤ 3, ‖A‖ ≤ 0.6 and scales near 1",
-    A=replace(_CONTRACTION, holds=lambda A: is_stable(A), requirement="is stable"),
+    A=_CONTRACTION.requiring(lambda A: is_stable(A), "is stable"),
     sigma_eta=_NOISE,
     T=(1, 5),
-    E=replace(lq.inputs.matrix("n", "d", scale=(0.1, 2)), default=lambda B: np.ones(B.shape)),
-)
+    E=lq.inputs.matrix("n", "d", scale=(0.1, 2)).with_default(lambda B: np.ones(B.shape)),
+).as_plant()
 
 
 def loop_errors(
-    L: np.ndarray, sigma_w: float, regularization: float, sizes: Any, trials: int, rng: np.random.Generator
-) -> np.ndarray:
+    L: Matrix, sigma_w: float, regularization: float, sizes: Any, trials: int, rng: Generator
+) -> Matrix:
     """Return L̂ - L for ridge regression on one trajectory, with axes (trial, rung, row, column)."""
     # The one input is idle. The least positive ridge determines its column and leaves L̂ as it is at λ = 0.
     ridge, idle = max(regularization, np.finfo(float).tiny), np.zeros((len(L), 1))
@@ -75,16 +75,9 @@ def loop_errors(
 
 
 def rollout_errors(
-    A: np.ndarray,
-    B: np.ndarray,
-    T: int,
-    sigma_w: float,
-    sigma_eta: float,
-    regularization: float,
-    sizes: Any,
-    trials: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
+    A: Matrix, B: Matrix, T: int, sigma_w: float, sigma_eta: float, regularization: float,
+    sizes: Any, trials: int, rng: Generator,
+) -> Matrix:  # fmt: skip
     """Return [Â - A, B̂ - B] for ridge regression on N rollouts, with axes (trial, rung, row, column)."""
     A_hat, B_hat = identify_from_rollouts(
         A, B, rollouts=sizes, horizon=T, rng=rng, trials=trials,

@@ -1,7 +1,5 @@
 """Chapter 3: the exact laws match brute force, and the checks notice wrong bounds and estimators."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import sympy
@@ -9,8 +7,7 @@ from scipy.stats import ks_2samp
 
 import lqrcheck as lq
 from lqrcheck.algorithms import identify, identify_from_last_samples
-from lqrcheck.bounds import _regression as laws
-from lqrcheck.bounds import ch3_regression, ch3_rollouts, ch3_trajectory
+from lqrcheck.bounds.identification import laws, regression, rollouts, trajectory
 
 TRIALS = 3000
 SYSTEM = {"A": [[0.6, 0.5], [-0.1, 0.4]], "B": [[0.3], [1]], "sigma_w": 1.3, "sigma_u": 0.7}
@@ -40,18 +37,18 @@ def test_the_regression_claim_measures_least_squares(p):
     root, Q = np.array([[2, 1.5], [0, 0.3]]), np.array([[1.0, -2]])
     Z = rng.standard_normal((TRIALS, N, 2)) @ root
     direct = laws.norms(Q @ np.linalg.pinv(Z) @ (1.3 * rng.standard_normal((TRIALS, N, p))))
-    [link] = ch3_regression.regression(root.T @ root, Q, p, N, 0.5, 1.3, TRIALS, rng).links
+    [link] = regression.regression(root.T @ root, Q, p, N, 0.5, 1.3, TRIALS, rng).links
     assert ks_2samp(direct, link.measured).pvalue > 1e-3
 
 
 def test_a_wishart_matrix_past_the_limit_is_refused():
     with pytest.raises(lq.LqrcheckError, match="past the limit"):
-        lq.evaluate(ch3_regression.product, {"m": 10**4, "n": 10**4, "N": 10**4})
+        lq.evaluate(regression.product, {"m": 10**4, "n": 10**4, "N": 10**4})
 
 
 def test_reference_bounds_of_the_last_sample_estimator():
     A, B = np.array(SYSTEM["A"]), np.array(SYSTEM["B"])
-    links = ch3_rollouts.last_samples(A, B, 2, 400, 0.1, 1.3, 0.7, 2, np.random.default_rng(0))
+    links = rollouts.last_samples(A, B, 2, 400, 0.1, 1.3, 0.7, 2, np.random.default_rng(0))
     W = 0.49 * B @ B.T + 1.69 * np.eye(2)
     common = 16 * 1.3 * np.sqrt(4 * np.log(360) / 400)
     expected = [common / np.sqrt(np.linalg.eigvalsh(W + A @ W @ A.T)[0]), common / 0.7]
@@ -59,51 +56,48 @@ def test_reference_bounds_of_the_last_sample_estimator():
 
 
 def test_too_few_rollouts_are_reported():
-    result = lq.evaluate(ch3_rollouts.last_samples, SYSTEM | {"N": 30, "T": 3}, trials=64)
+    result = lq.evaluate(rollouts.last_samples, SYSTEM | {"N": 30, "T": 3}, trials=64)
     assert [name for name, holds in result.assumptions.items() if not holds] == ["N ≥ 8(n + d) + 16 log(4/δ)"]
 
 
-def test_a_bound_below_its_tightness_is_refuted(monkeypatch):
-    monkeypatch.setattr(ch3_rollouts, "ERROR", lq.Formula(ch3_rollouts.ERROR.expr / 100))
-    assert verdict(ch3_rollouts.last_samples) == "refuted"
+def test_a_bound_below_its_tightness_is_refuted(mutate):
+    mutate(rollouts.ERROR, sympy.Rational(1, 100))
+    assert verdict(rollouts.last_samples) == "refuted"
 
 
 def test_a_biased_estimator_is_refuted(monkeypatch):
     def shrunk(*system, rollouts, **options):
         return identify_from_last_samples(*system, rollouts=rollouts, regularization=rollouts, **options)
 
-    monkeypatch.setattr(ch3_rollouts, "identify_from_last_samples", shrunk)
-    assert verdict(ch3_rollouts.last_samples.pin(SYSTEM | {"B": [[3], [10]], "N": 3000})) == "refuted"
+    monkeypatch.setattr(rollouts, "identify_from_last_samples", shrunk)
+    assert verdict(rollouts.last_samples.pin(SYSTEM | {"B": [[3], [10]], "N": 3000})) == "refuted"
 
 
 def test_the_search_refutes_the_product_bound_without_its_witness():
-    [result] = lq.check(ch3_regression.product, fresh=True)
+    [result] = lq.check(regression.product, fresh=True)
     assert result.verdict == "refuted"
     assert result.witness["N"] < min(result.witness["m"], result.witness["n"])
 
 
-def test_the_singular_value_bound_needs_its_dimension(monkeypatch):
-    without = ch3_regression.LEAST.expr.subs(sympy.Symbol("n", positive=True), 0)
-    monkeypatch.setattr(ch3_regression, "LEAST", lq.Formula(without))
-    assert verdict(ch3_regression.least_singular_value) == "refuted"
+def test_the_singular_value_bound_needs_its_dimension(mutate):
+    mutate(regression.LEAST, to=regression.LEAST.at(n=0))
+    assert verdict(regression.least_singular_value) == "refuted"
 
 
 def test_an_inconsistent_estimator_misses_the_single_trajectory_rate():
     def ridge(A, B, T, trials, rng):
         return laws.norms(identify(A, B, steps=T, rng=rng, trials=trials, regularization=10 * T).B_hat - B)
 
-    claim = ch3_trajectory.one_trajectory
-    assert verdict(replace(claim, measure=ridge, along=claim.along[:1])) == "refuted"
+    claim = trajectory.one_trajectory
+    assert verdict(claim.but(measure=ridge, along={"c_0": claim.rule.along["c_0"]})) == "refuted"
 
 
-def test_a_single_trajectory_bound_that_vanishes_as_delta_nears_one_is_refuted(monkeypatch):
-    delta = sympy.Symbol("delta", positive=True)
-    monkeypatch.setattr(ch3_trajectory, "ERROR", lq.Formula(ch3_trajectory.ERROR.expr * (1 - delta) ** 3))
-    claim = ch3_trajectory.any_confidence
-    assert verdict(replace(claim, along=claim.along[:1])) == "refuted"
+def test_a_single_trajectory_bound_that_vanishes_as_delta_nears_one_is_refuted(mutate):
+    mutate(trajectory.ERROR, (1 - sympy.Symbol("delta", positive=True)) ** 3)
+    assert verdict(trajectory.any_confidence.but(along={"odds": laws.LIKELY})) == "refuted"
 
 
 def test_without_a_first_input_the_median_error_is_ten_times_the_bound():
     A, B, rng = np.array([[0.5]]), np.array([[1000.0]]), np.random.default_rng(0)
-    [link] = ch3_rollouts.step_inputs(A, B, 1, 100, 0.1, 1, 1, TRIALS, rng).links
+    [link] = rollouts.step_inputs(A, B, 1, 100, 0.1, 1, 1, TRIALS, rng).links
     assert np.median(link.measured) / link.bound == pytest.approx(10, rel=0.1)

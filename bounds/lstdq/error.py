@@ -10,53 +10,29 @@ from lqrcheck import linalg
 from lqrcheck.algorithms import lstdq_statistics
 from lqrcheck.linalg import norm, sigma_min, skron, svec
 
-from .._stability import assume_stable, with_stability
-from .setting import (
-    DIRECTIONS,
-    MILD,
-    MOVES,
-    VARIED,
-    Setting,
-    bellman_operator,
-    initial_covariance,
-    lift,
-    movable,
-    symbol_values,
-    transition,
-)
+from .. import THESIS
+from .families import DIRECTIONS, MILD, MOVES, VARIED, initial_covariance, movable
+from .inequality import CONTRACTION
+from .setting import NOTATION, Setting, bellman_operator, lift, symbol_values, transition
 
-SOURCE = "Tu (2019), Theorem 6.1.1"
-
-_n, _d, _T, _tau, _rho, _w, _eta, _proxy = sympy.symbols(
-    "n d T tau rho sigma_w sigma_eta sigma_bar", positive=True
-)
-# Each of these stands for a norm.
+_n, _d, _T, _tau, _rho, _w, _eta = sympy.symbols("n d T tau rho sigma_w sigma_eta", positive=True)
 _A, _B, _K, _K_play, _Q, _P, _Sigma_0 = sympy.symbols("A B K K_play Q P Sigma_0", positive=True)
+_proxy = sympy.Symbol("sigma_bar", positive=True)
 _eval, _play, _gain = sympy.Max(1, _K), sympy.Max(1, _K_play), sympy.Max(1, _A**2 + _B**2)
 _memory = _tau**2 / (_rho**2 * (1 - _rho**2))
+_scale = _memory * (_n + _d) * _w * _proxy * _play**2 * _eval**4 / _eta**2
 
-PROXY = lq.Formula(sympy.sqrt(_tau**2 * _rho**4 * _Sigma_0 + _P + _eta**2 * _B**2))
+PROXY = lq.Formula(sympy.sqrt(_tau**2 * _rho**4 * _Sigma_0 + _P + _eta**2 * _B**2), NOTATION)
 BURN_IN = lq.Formula(
-    sympy.Max(
-        (_n + _d) ** 2,
-        (_memory * (_n + _d) ** 2 * _w * _proxy * _play**2 * _eval**4 / _eta**2) ** 2
-        * sympy.Max(1, _A**4 + _B**4),
-    )
+    sympy.Max((_n + _d) ** 2, (_scale * (_n + _d)) ** 2 * sympy.Max(1, _A**4 + _B**4)), NOTATION
 )
-ERROR = lq.Formula(
-    _memory * (_n + _d) / (_eta**2 * sympy.sqrt(_T)) * _w * _proxy * _play**2 * _eval**4 * _gain * _Q
-)
-TRANSIENT = lq.Formula(2 * _eval * sympy.sqrt(_gain) * _tau / _rho)
-SEPARATION = lq.Formula(1 / (4 * _eval**2 * _gain * _memory))
+ERROR = lq.Formula(_scale * _gain * _Q / sympy.sqrt(_T), NOTATION)
+TRANSIENT = lq.Formula(2 * _eval * sympy.sqrt(_gain) * _tau / _rho, NOTATION)
+SEPARATION = lq.Formula(1 / (4 * _eval**2 * _gain * _memory), NOTATION)
 
-SIMULATED = movable(MILD.extend(Sigma_0=initial_covariance((0.1, 10))))
-_LENGTHS = [64, 256, 1024, 4096, 32768]
 _REACHES: Any = [[1, 2, 4, 8, 16], [1, 1 / 2, 1 / 4, 1 / 8, 1 / 16]]
+_LATEX = r"\|\hat{q}-q\| \leq \tilde{O}(1)", ERROR, r"\quad\text{where}\quad \bar{\sigma} =", PROXY
 _USES = ["lem-6.1.2", "prop-6.1.5", "prop-6.1.7", "thm-6.1.1/step-separation", "thm-6.1.1/step-burn-in"]
-_LATEX = (
-    r"\|\hat{q}-q\| \leq \tilde{O}(1)\frac{\tau^2}{\rho^2(1-\rho^2)}\frac{n+d}{\sigma_\eta^2\sqrt{T}}"
-    r"\sigma_w\bar{\sigma}\|K_{\mathrm{play}}\|_+^2\|K\|_+^4(\|A\|^2+\|B\|^2)_+\|Q\|_F"
-)
 
 
 def theorem_terms(setting: Setting, tau: float, rho: float) -> dict[str, Any]:
@@ -70,13 +46,13 @@ def errors(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Gene
 
 
 @lq.rate(
-    SIMULATED,
-    along={"size": _LENGTHS, "reach": _REACHES} | {name: DIRECTIONS[name] for name in ("noise", "price")},
+    movable(MILD.extend(Sigma_0=initial_covariance((0.1, 10)))),
+    along={"size": [64, 256, 1024, 4096, 32768], "reach": _REACHES}
+    | {name: DIRECTIONS[name] for name in ("noise", "price")},
     size=2048,
     delta=0.1,
     measure=errors,
-    id="thm-6.1.1",
-    source=SOURCE,
+    id=THESIS.statement("thm-6.1.1"),
     latex=_LATEX,
     uses=_USES,
     reading="The size is T, and the 90% quantile of the simulated error is judged with no logarithm allowed. "
@@ -86,9 +62,8 @@ def errors(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Gene
 def error_rate(measured: np.ndarray, setting: Setting, tau: float, rho: float, size: Any) -> Any:
     """LSTD-Q estimates the Q-function at the rate (n + d)/(σ_η²√T).
 
-    Let A + BK and A + BK_play be (τ, ρ)-stable, σ_η ≤ σ_w, and σ̄² = τ²ρ⁴‖Σ₀‖ + ‖P∞‖ + σ_η²‖B‖². Once T
-    passes (6.1.6), with probability 1 − δ and up to logarithms, ‖q̂ − q‖ is at most a constant times
-    τ²/(ρ²(1 − ρ²)) · (n + d)σ_wσ̄/(σ_η²√T) · ‖K_play‖₊²‖K‖₊⁴(‖A‖² + ‖B‖²)₊‖Q‖_F, where x₊ = max(1, x).
+    Let A + BK and A + BK_play be (τ, ρ)-stable and σ_η ≤ σ_w, and let P∞ be the stationary covariance of x.
+    Once T passes (6.1.6), the bound holds with probability 1 − δ and up to logarithms.
     """
     return lq.le(measured, ERROR(**theorem_terms(setting, tau, rho), T=size))
 
@@ -97,8 +72,7 @@ def error_rate(measured: np.ndarray, setting: Setting, tau: float, rho: float, s
     movable(VARIED),
     along=DIRECTIONS,
     effort=0.3,
-    id="thm-6.1.1/limit-law",
-    source=SOURCE,
+    id=THESIS.companion("thm-6.1.1/limit-law"),
     latex=_LATEX,
     uses=[*_USES, "thm-6.1.1/exact"],
     reading="The measured side is not simulated. It is the root of the exact constant of thm-6.1.1/exact, "
@@ -125,77 +99,61 @@ def contractions(setting: Setting, sizes: np.ndarray, trials: int, rng: np.rando
     return normalised / (np.linalg.matrix_norm(root, ord=-2) * sigma_min(bellman_operator(A, B, K)))
 
 
-@lq.rate(
-    SIMULATED,
-    along={
-        "size": [64, 256, 1024, 4096, 16384],
-        "exploration": [1, 0.5, 0.25, 0.1, 0.01],
-        "noise": DIRECTIONS["noise"],
-    },
+@error_rate.restated(
+    along={"size": [64, 256, 1024, 4096, 16384], "exploration": [1, 0.5, 0.25, 0.1, 0.01]}
+    | {"noise": DIRECTIONS["noise"]},
     size=1024,
-    delta=0.1,
     measure=contractions,
-    id="thm-6.1.1/step-burn-in",
-    source=SOURCE + ", proof",
-    latex=r"\frac{\|(\Phi^\top\Phi)^{-1/2}\Phi^\top(\Xi-\Psi_+)\|}"
-    r"{\sigma_{\min}(\Phi)\sigma_{\min}(I-L\otimes_s L)} \leq \tilde{O}(1)\sqrt{T_0/T}",
+    id=THESIS.step("thm-6.1.1/step-burn-in"),
+    latex=[CONTRACTION, r"\leq \tilde{O}(1)\sqrt{T_0/T} \quad\text{where}\quad T_0 =", BURN_IN],
     uses=["prop-6.1.5", "prop-6.1.7", "thm-6.1.1/step-separation"],
     reading=MOVES,
 )
 def burn_in(measured: np.ndarray, setting: Setting, tau: float, rho: float, size: Any) -> Any:
     """The burn-in (6.1.6) is long enough for Lemma 6.1.2 to apply.
 
-    With T₀ the maximum in (6.1.6), the quantity that the lemma needs under ½ is at most a constant
-    times √(T₀/T).
+    The lemma needs the left side under ½. The symbols are those of Theorem 6.1.1 and of the lemma.
     """
     return lq.le(measured, np.sqrt(BURN_IN(**theorem_terms(setting, tau, rho)) / size))
 
 
-DECAYING = with_stability(
-    lq.families.lqr(n=(1, 4), d=(1, 3), margin=1e-2, coupling=30, scale=100), lambda A, B, K: A + B @ K
-)
-
-
 @lq.claim(
-    DECAYING,
-    id="thm-6.1.1/step-transient",
-    source=SOURCE + ", proof",
-    latex=r"\|L^k\| \leq \frac{2\|K\|_+\max\{1,\sqrt{\|A\|^2+\|B\|^2}\}\tau}{\rho}\rho^k",
+    lq.families.with_stability(
+        lq.families.lqr(n=(1, 4), d=(1, 3), margin=1e-2, coupling=30, scale=100), lambda A, B, K: A + B @ K
+    ),
+    id=THESIS.step("thm-6.1.1/step-transient"),
+    latex=[r"\|L^k\| \leq", TRANSIENT, r"\rho^k"],
     effort=0.03,
 )
 def lifted_transient(A: np.ndarray, B: np.ndarray, K: np.ndarray, tau: Any, rho: Any) -> Any:
     """The loop on states and inputs decays as fast as the loop on states.
 
-    If A + BK is (τ, ρ)-stable, then L = [I; K][A B] is (2‖K‖₊√(‖A‖² + ‖B‖²)₊ τ/ρ, ρ)-stable.
+    Here A + BK is (τ, ρ)-stable, L = [I; K][A B] and k ≥ 0.
     """
-    assume_stable(A + B @ K, tau, rho, "A + BK")
+    lq.assume_stable(A + B @ K, tau, rho, "A + BK")
     bound = TRANSIENT(A=norm(A), B=norm(B), K=norm(K), tau=tau, rho=rho)
     return lq.le(linalg.tau(transition(A, B, K), rho), bound)
 
 
-@lq.claim(
-    DECAYING,
-    id="thm-6.1.1/step-separation",
-    source=SOURCE + ", proof",
-    latex=r"\sigma_{\min}(I-L\otimes_s L) \geq \frac{\rho^2(1-\rho^2)}{4\|K\|_+^2(\|A\|^2+\|B\|^2)_+\tau^2}",
+@lifted_transient.restated(
+    id=THESIS.step("thm-6.1.1/step-separation"),
+    latex=[r"\sigma_{\min}(I-L\otimes_s L) \geq", SEPARATION],
     uses=["thm-6.1.1/step-transient", "prop-4.0.2"],
     effort=0.1,
 )
 def separation(A: np.ndarray, B: np.ndarray, K: np.ndarray, tau: Any, rho: Any) -> Any:
     """The Bellman operator I − L⊗ₛL is bounded away from singular.
 
-    If A + BK is (τ, ρ)-stable and L = [I; K][A B], its least singular value is at least
-    ρ²(1 − ρ²)/(4‖K‖₊²(‖A‖² + ‖B‖²)₊τ²).
+    Here A + BK is (τ, ρ)-stable and L = [I; K][A B].
     """
-    assume_stable(A + B @ K, tau, rho, "A + BK")
+    lq.assume_stable(A + B @ K, tau, rho, "A + BK")
     bound = SEPARATION(A=norm(A), B=norm(B), K=norm(K), tau=tau, rho=rho)
     return lq.ge(sigma_min(bellman_operator(A, B, K)), bound)
 
 
 @lq.symbolic(
     {"rho": (0, 1), "a": (0, sympy.oo), "b": (0, sympy.oo)},
-    id="thm-6.1.1/algebra",
-    source=SOURCE + ", proof",
+    id=THESIS.step("thm-6.1.1/algebra"),
     latex=r"\frac{\mathrm{martingale}}{\mathrm{excitation}\cdot\mathrm{separation}} = 4\,\mathrm{rate}",
 )
 def assembly(rho: Any, a: Any, b: Any) -> Any:
@@ -204,7 +162,7 @@ def assembly(rho: Any, a: Any, b: Any) -> Any:
     With τ̃ the transient of L, the separation is (1 − ρ²)/τ̃². The martingale term, over the excitation
     and the separation, is 4 times the printed rate. For (6.1.6), (a² + b²)² ≤ 2(a⁴ + b⁴).
     """
-    transient, gap, rate = (formula.expr.subs(_rho, rho) for formula in (TRANSIENT, SEPARATION, ERROR))
+    transient, gap, rate = (formula.at(rho=rho) for formula in (TRANSIENT, SEPARATION, ERROR))
     martingale = (_n + _d) * _w * _proxy * _eval**2 * _Q
     excitation = _eta**2 * sympy.sqrt(_T) / _play**2
     return {

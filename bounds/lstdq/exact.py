@@ -7,12 +7,12 @@ import sympy
 
 import lqrcheck as lq
 
-from .setting import MILD, Setting
-
-SOURCE = "Tu (2019), Theorem 6.1.1, sharpened"
+from .. import THESIS
+from ..gaussian import expectation
+from .families import MILD
+from .setting import Setting
 
 _SANDWICH = r"\mathrm{tr}(\mathcal{A}^{-1}\mathcal{B}(\Sigma,H)\mathcal{A}^{-\top})"
-_SETTLING = MILD.extend(Sigma_0=lambda n: np.zeros((n, n)), setting=Setting)
 
 
 def scaled_risks(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Generator) -> np.ndarray:
@@ -20,12 +20,11 @@ def scaled_risks(setting: Setting, sizes: np.ndarray, trials: int, rng: np.rando
 
 
 @lq.limit(
-    _SETTLING,
+    MILD,
     sizes=[4096, 16384, 65536],
     clip=True,
     measure=scaled_risks,
-    id="thm-6.1.1/exact",
-    source=SOURCE,
+    id=THESIS.companion("thm-6.1.1/exact"),
     latex=r"T\,\mathrm{E}\|\hat{q}-q\|^2 \to " + _SANDWICH,
     reading="The estimator inverts a random matrix, so its error has no finite mean at any T. The constant "
     "is the second moment of the limit law, and trials are clipped far above their median.",
@@ -66,23 +65,11 @@ def _scalar_risk() -> sympy.Expr:
 
 
 SCALAR_RISK = lq.Formula(_scalar_risk())
-_REAL, _POSITIVE = (-sympy.oo, sympy.oo), (0, sympy.oo)
-
-
-def _mean(polynomial: sympy.Expr, variances: dict[sympy.Symbol, Any]) -> sympy.Expr:
-    """The mean of a polynomial in independent centred Gaussians."""
-    total = 0
-    for powers, term in sympy.Poly(polynomial, *variances).terms():
-        for power, variance in zip(powers, variances.values(), strict=True):
-            term *= 0 if power % 2 else sympy.factorial2(power - 1) * variance ** (power // 2)
-        total += term
-    return total
 
 
 @lq.symbolic(
     {},
-    id="thm-6.1.1/scalar",
-    source=SOURCE,
+    id=THESIS.companion("thm-6.1.1/scalar"),
     latex=r"\mathrm{tr}(\mathcal{A}^{-1}\mathrm{E}[\varepsilon^2\phi\phi^\top]\mathcal{A}^{-\top})"
     r" = r(a,b,k,k_{\mathrm{play}},v,p)",
 )
@@ -99,10 +86,10 @@ def scalar_case() -> Any:
     # The unknowns are Q₁₁, Q₁₂ and Q₂₂. Instruments in (x, η) span the same space as φ, and are simpler.
     phi, policy = sympy.Matrix([x**2, 2 * x * u, u**2]), sympy.Matrix([1, 2 * _k, _k**2])
     instruments = sympy.Matrix([x**2, x * eta, eta**2])
-    error = _v * (following**2 - _mean(following**2, {w: _w**2}))
+    error = _v * (following**2 - expectation(following**2, {w: _w**2}))
     slope = instruments * (phi - (following**2 - _w**2) * policy).T
     bread, meat = (
-        M.applyfunc(lambda entry: _mean(entry, variances))
+        M.applyfunc(lambda entry: expectation(entry, variances))
         for M in (slope, error**2 * instruments * instruments.T)
     )
     adjugate = bread.adjugate().expand()
@@ -112,8 +99,7 @@ def scalar_case() -> Any:
 
 @lq.claim(
     lq.families.lqr(n=1, d=1, margin=1e-3, scale=30).extend(Sigma_0=[[0.0]], setting=Setting),
-    id="thm-6.1.1/scalar-agrees",
-    source=SOURCE,
+    id=THESIS.companion("thm-6.1.1/scalar-agrees"),
     latex=_SANDWICH + r" = r(a,b,k,k_{\mathrm{play}},v,p)",
     uses=["thm-6.1.1/scalar"],
     effort=0.03,

@@ -1,41 +1,43 @@
 """Proposition 6.1.5: the feature matrix of LSTD-Q is excited in every direction, and not too large."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.algorithms import lstdq_statistics, stationary_covariance
-from lqrcheck.families import Draw
+from lqrcheck.algorithms import lstdq_statistics
 from lqrcheck.linalg import dlyap, maximum, norm, sigma_min
+from lqrcheck.systems import noise_covariance, stationary_covariance
 
-from .._stability import assume_stable, with_stability
-from .setting import exploration, initial_covariance, innovation
+from .. import THESIS
+from .families import exploration, initial_covariance
+from .setting import NOTATION, innovation
 
 _n, _d, _T, _delta, _tau, _rho, _eta = sympy.symbols("n d T delta tau rho sigma_eta", positive=True)
 _K, _Sigma_0, _trace = sympy.symbols("K_play Sigma_0 trace", positive=True)
 _energy = _tau**2 * _rho**2 * _n * _Sigma_0 + _trace
 _net = 20736 * sympy.sqrt(3) * (1 + _K**2) ** 2 * _energy / (sympy.sqrt(_delta) * _eta**2)
+_NOTATION = NOTATION | {"trace": r"\mathrm{tr}\,P_\infty"}
 
-FLOOR = lq.Formula(_eta**2 / (2 * (1 + _K**2)))
-LENGTH = lq.Formula(324**2 * 8 * ((_n + _d) ** 2 * sympy.log(1 + _net) + sympy.log(2 / _delta)))
-EXCITATION = lq.Formula(_eta**2 * sympy.sqrt(_T) / (1296 * sympy.sqrt(8) * (1 + _K**2)))
-GRAM = lq.Formula(12 * _T / _delta * (1 + _K**2) ** 2 * _energy**2)
+FLOOR = lq.Formula(_eta**2 / (2 * (1 + _K**2)), _NOTATION)
+LENGTH = lq.Formula(324**2 * 8 * ((_n + _d) ** 2 * sympy.log(1 + _net) + sympy.log(2 / _delta)), _NOTATION)
+EXCITATION = lq.Formula(_eta**2 * sympy.sqrt(_T) / (1296 * sympy.sqrt(8) * (1 + _K**2)), _NOTATION)
+GRAM = lq.Formula(12 * _T / _delta * (1 + _K**2) ** 2 * _energy**2, _NOTATION)
+
+_SMALL = lq.families.lqr(n=(1, 2), d=(1, 2), margin=0.05, coupling=3, scale=3)
 
 
 @lq.claim(
-    lq.families.lqr(n=(1, 4), d=(1, 4), scale=1e3).extend(sigma_eta=exploration(1e-3)),
-    id="prop-6.1.5/step-innovation",
-    source="Tu (2019), Proposition 6.1.5, proof",
-    latex=r"\sigma_{\min}^2(C) \geq \frac{\sigma_\eta^2}{2(1+\|K_{\mathrm{play}}\|^2)}",
+    lq.families.lqr(n=(1, 4), d=(1, 4), scale=1e3).redraw(sigma_eta=exploration(1e-3)),
+    id=THESIS.step("prop-6.1.5/step-innovation"),
+    latex=[r"\sigma_{\min}^2(C) \geq", FLOOR],
     effort=0.1,
 )
 def innovation_floor(K_play: np.ndarray, sigma_w: Any, sigma_eta: Any) -> Any:
     """The innovation of (x, u) is at least σ_η²/(2(1 + ‖K_play‖²)).
 
-    If σ_η ≤ σ_w, that is a lower bound on σ_min(C)², for C = [I 0; K_play I] diag(σ_wI, σ_ηI).
+    Here σ_η ≤ σ_w and C = [I 0; K_play I] diag(σ_wI, σ_ηI).
     """
     lq.assume(lq.le(sigma_eta, sigma_w), "σ_η ≤ σ_w")
     bound = FLOOR(sigma_eta=sigma_eta, K_play=norm(K_play))
@@ -43,67 +45,39 @@ def innovation_floor(K_play: np.ndarray, sigma_w: Any, sigma_eta: Any) -> Any:
 
 
 def _terms(
-    A: np.ndarray,
-    B: np.ndarray,
-    K_play: np.ndarray,
-    sigma_w: Any,
-    sigma_eta: Any,
-    Sigma_0: np.ndarray,
-    tau: Any,
-    rho: Any,
-    delta: Any,
-) -> dict[str, Any]:
+    A: np.ndarray, B: np.ndarray, K_play: np.ndarray, sigma_w: Any, sigma_eta: Any, Sigma_0: np.ndarray,
+    tau: Any, rho: Any, delta: Any,
+) -> dict[str, Any]:  # fmt: skip
     """The value of each symbol in the formulas of Proposition 6.1.5 but T."""
-    P = stationary_covariance(A, B, K_play, sigma_w=sigma_w, sigma_eta=sigma_eta)
-    sizes = {
-        "n": len(A),
-        "d": len(K_play),
-        "K_play": norm(K_play),
-        "Sigma_0": norm(Sigma_0),
-        "trace": np.trace(P),
-    }
-    return sizes | {"sigma_w": sigma_w, "sigma_eta": sigma_eta, "tau": tau, "rho": rho, "delta": delta}
+    noise = {"sigma_w": sigma_w, "sigma_eta": sigma_eta}
+    trace = np.trace(stationary_covariance(A, B, K_play, **noise))
+    sizes = {"n": len(A), "d": len(K_play), "K_play": norm(K_play), "Sigma_0": norm(Sigma_0), "trace": trace}
+    return noise | sizes | {"tau": tau, "rho": rho, "delta": delta}
 
 
-def _runs(family: lq.Family, least_delta: float) -> lq.Family:
+def _runs(family: lq.Family, least_delta: float, least_eta: float, starts: tuple[float, float]) -> lq.Family:
     """Add δ, (τ, ρ), Σ₀, and a length T from the least that (6.1.9) allows to three times that."""
-    return with_stability(family, lambda A, B, K_play: A + B @ K_play).extend(
-        sigma_eta=exploration(1e-2),
-        Sigma_0=initial_covariance((1e-6, 1e3)),
-        delta=lq.Input(
-            lambda draw: draw.real("value", least_delta, 0.99),
-            (),
-            lambda delta: 0 < delta < 1,
-            "in (0, 1)",
-            default=0.1,
-        ),
+    family = family.redraw(sigma_eta=exploration(least_eta))
+    return lq.families.with_stability(family, lambda A, B, K_play: A + B @ K_play).extend(
+        Sigma_0=initial_covariance(starts),
+        delta=lq.inputs.fraction(default=0.1).drawn(lambda draw: draw.real("value", least_delta, 0.99)),
         terms=_terms,
-        T=lq.Input(
-            lambda draw, terms: float(np.ceil(LENGTH(**terms) * draw.real("excess", 1, 3))),
-            (),
-            lambda T: True,
-            default=lambda terms: np.ceil(LENGTH(**terms)),
-        ),
+        T=lq.inputs.unconstrained(
+            lambda draw, terms: float(np.ceil(LENGTH(**terms) * draw.real("excess", 1, 3))), ()
+        ).with_default(lambda terms: np.ceil(LENGTH(**terms))),
     )
 
 
 def _assume_run(L: np.ndarray, terms: dict[str, Any], T: Any) -> None:
     lq.assume(lq.le(terms["sigma_eta"], terms["sigma_w"]), "σ_η ≤ σ_w")
-    assume_stable(L, terms["tau"], terms["rho"], "A + BK_play")
+    lq.assume_stable(L, terms["tau"], terms["rho"], "A + BK_play")
     lq.assume(lq.ge(T, LENGTH(**terms)), "T passes (6.1.9)")
 
 
 def early_excitations(
-    A: np.ndarray,
-    B: np.ndarray,
-    K_play: np.ndarray,
-    sigma_w: float,
-    sigma_eta: float,
-    Sigma_0: np.ndarray,
-    T: float,
-    trials: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
+    A: np.ndarray, B: np.ndarray, K_play: np.ndarray, sigma_w: float, sigma_eta: float, Sigma_0: np.ndarray,
+    T: float, trials: int, rng: np.random.Generator,
+) -> np.ndarray:  # fmt: skip
     """σ_min of the first rows of Φ."""
     play: dict[str, Any] = {"K_play": K_play, "sigma_w": sigma_w, "sigma_eta": sigma_eta, "Sigma_0": Sigma_0}
     gram = lstdq_statistics(A, B, steps=int(T / 1e5) + 1, trials=trials, rng=rng, **play).gram
@@ -111,14 +85,11 @@ def early_excitations(
 
 
 @lq.whp(
-    _runs(lq.families.lqr(n=(1, 2), d=(1, 2), margin=0.05, coupling=3, scale=3), 0.05).extend(
-        sigma_eta=exploration(0.1), Sigma_0=initial_covariance((1e-2, 10))
-    ),
+    _runs(_SMALL, least_delta=0.05, least_eta=0.1, starts=(1e-2, 10)),
     delta="delta",
     measure=early_excitations,
-    id="prop-6.1.5/a",
-    source="Tu (2019), Proposition 6.1.5",
-    latex=r"\sigma_{\min}(\Phi) \geq \frac{\sigma_\eta^2\sqrt{T}}{1296\sqrt{8}(1+\|K_{\mathrm{play}}\|^2)}",
+    id=THESIS.statement("prop-6.1.5/a"),
+    latex=[r"\sigma_{\min}(\Phi) \geq", EXCITATION, r"\quad\text{if}\quad T \geq", LENGTH],
     uses=["prop-6.1.3", "prop-6.1.5/b", "prop-6.1.5/step-innovation"],
     reading="T exceeds 10⁷, so only the first T/10⁵ rows of Φ are simulated. More rows can only raise σ_min, "
     "so support carries over to the whole of Φ, and the tightness is overstated about 300-fold.",
@@ -127,18 +98,10 @@ def early_excitations(
 def excitation(measured: np.ndarray, L: np.ndarray, terms: dict[str, Any], T: float) -> Any:
     """The feature matrix Φ has σ_min of order σ_η²√T.
 
-    Let σ_η ≤ σ_w, let A + BK_play be (τ, ρ)-stable and let T pass (6.1.9). With probability 1 − δ,
-    σ_min(Φ) ≥ σ_η²√T/(1296√8 (1 + ‖K_play‖²)).
+    It holds with probability 1 − δ if σ_η ≤ σ_w and A + BK_play is (τ, ρ)-stable. P∞ is as in (6.1.4).
     """
     _assume_run(L, terms, T)
     return lq.ge(measured, EXCITATION(**terms, T=T))
-
-
-_WIDE = _runs(lq.families.lqr(n=(1, 3), d=(1, 40), margin=1e-2, coupling=10, scale=100), 1e-6)
-_GRAM_LATEX = (
-    r"\|\Phi^\top\Phi\| \leq \frac{12T}{\delta}(1+\|K_{\mathrm{play}}\|^2)^2"
-    r"(\tau^2\rho^2n\|\Sigma_0\|+\mathrm{tr}\,P_\infty)^2"
-)
 
 
 def gram_exceeds(K_play: np.ndarray, sigma_eta: Any, T: Any, delta: Any) -> Any:
@@ -149,18 +112,18 @@ def gram_exceeds(K_play: np.ndarray, sigma_eta: Any, T: Any, delta: Any) -> Any:
     """
     d, overlap = len(K_play), K_play.T @ K_play
     mean, variance, k_squared = T * d * (d + 2), 8 * T * d * (d + 2) * (d + 3), 2 * delta / (1 - delta)
-    return (
-        sigma_eta**4
-        * (mean - np.sqrt(k_squared * variance))
-        / (d + np.trace(2 * overlap + overlap @ overlap))
-    )
+    level = mean - np.sqrt(k_squared * variance)
+    return sigma_eta**4 * level / (d + np.trace(2 * overlap + overlap @ overlap))
+
+
+_MANY_INPUTS = lq.families.lqr(n=(1, 3), d=(1, 40), margin=1e-2, coupling=10, scale=100)
+_WIDE = _runs(_MANY_INPUTS, least_delta=1e-6, least_eta=1e-2, starts=(1e-6, 1e3))
 
 
 @lq.claim(
     _WIDE,
-    id="prop-6.1.5/b",
-    source="Tu (2019), Proposition 6.1.5",
-    latex=_GRAM_LATEX,
+    id=THESIS.statement("prop-6.1.5/b"),
+    latex=[r"\|\Phi^\top\Phi\| \leq", GRAM, r"\quad\text{if}\quad T \geq", LENGTH],
     reading="T exceeds 10⁷, so the measured side is a level that ‖ΦᵀΦ‖ exceeds with probability above δ, "
     "by Cantelli's inequality and the exact moments of the exploration noise.",
     erratum=lq.Erratum(
@@ -177,8 +140,7 @@ def gram_exceeds(K_play: np.ndarray, sigma_eta: Any, T: Any, delta: Any) -> Any:
 def gram_size(K_play: np.ndarray, L: np.ndarray, terms: dict[str, Any], T: Any) -> Any:
     """The Gram matrix ΦᵀΦ has norm of order T/δ.
 
-    Let σ_η ≤ σ_w, let A + BK_play be (τ, ρ)-stable and let T pass (6.1.9). With probability 1 − δ,
-    ‖ΦᵀΦ‖ ≤ (12T/δ)(1 + ‖K_play‖²)²(τ²ρ²n‖Σ₀‖ + tr P∞)².
+    It holds with probability 1 − δ if σ_η ≤ σ_w and A + BK_play is (τ, ρ)-stable. P∞ is as in (6.1.4).
     """
     _assume_run(L, terms, T)
     return lq.le(gram_exceeds(K_play, terms["sigma_eta"], T, terms["delta"]), GRAM(**terms, T=T))
@@ -188,20 +150,14 @@ def feature_energy(X: np.ndarray, K_play: np.ndarray, sigma_eta: Any) -> Any:
     """E‖φ‖² = E‖z‖⁴ = (tr Σ)² + 2‖Σ‖_F², where z = (x, K_play x + η) ~ N(0, Σ) and x ~ N(0, X)."""
     d, state = len(K_play), X + X @ K_play.T @ K_play
     trace = np.trace(state) + d * sigma_eta**2
-    return trace**2 + 2 * (
-        np.trace(state @ state) + 2 * sigma_eta**2 * np.trace(state - X) + d * sigma_eta**4
-    )
+    square = np.trace(state @ state) + 2 * sigma_eta**2 * np.trace(state - X) + d * sigma_eta**4
+    return trace**2 + 2 * square
 
 
-def _few_inputs(draw: Draw, n: int, d: int, sigma_w: float) -> float:
-    return sigma_w * min(1, (1 - 1e-9) * np.sqrt(n / d)) * draw.real("share", 1e-2, 1, log=True)
-
-
-@lq.claim(
-    _WIDE.extend(sigma_eta=replace(_WIDE.inputs["sigma_eta"], make=_few_inputs)),
-    id="prop-6.1.5/b-corrected",
-    source="Tu (2019), Proposition 6.1.5, corrected",
-    latex=_GRAM_LATEX,
+@gram_size.restated(
+    family=_WIDE.extend(
+        sigma_eta=_WIDE["sigma_eta"].map(lambda eta, n, d: eta * min(1, lq.inputs.INSIDE * np.sqrt(n / d)))
+    ),
     reading="The measured side is a level that ‖ΦᵀΦ‖ stays under with probability 1 − δ, by Markov's "
     "inequality: T/δ times the exact E‖φ_t‖², at the worst of the first 12 steps and the steady state.",
     effort=0.1,
@@ -216,7 +172,7 @@ def gram_size_corrected(
     (n, d), sigma_w, sigma_eta = B.shape, terms["sigma_w"], terms["sigma_eta"]
     lq.assume(lq.le(sigma_eta**2 * d, sigma_w**2 * n), "σ_η²d ≤ σ_w²n")
     _assume_run(L, terms, T)
-    noise, covariances = sigma_w**2 * np.eye(n) + sigma_eta**2 * (B @ B.T), [Sigma_0]
+    noise, covariances = noise_covariance(B, sigma_w, sigma_eta), [Sigma_0]
     for _ in range(12):
         covariances.append(L @ covariances[-1] @ L.T + noise)
     energy = maximum(*[feature_energy(X, K_play, sigma_eta) for X in (*covariances[1:], dlyap(L.T, noise))])

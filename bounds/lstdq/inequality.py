@@ -6,16 +6,19 @@ import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.algorithms import q_matrix
-from lqrcheck.families import Draw
 from lqrcheck.linalg import cholesky, lambda_min, norm, sigma_min, solve, svec
+from lqrcheck.systems import q_matrix
 
+from .. import THESIS
+from ..gaussian import quadratic_form
 from .setting import bellman_operator, lift
 
 _noise, _excitation, _separation = sympy.symbols("noise excitation separation", positive=True)
+MARTINGALE = r"(\Phi^\top\Phi)^{-1/2}\Phi^\top(\Xi-\Psi_+)"
+_SCALES = {"excitation": r"\sigma_{\min}(\Phi)", "separation": r"\sigma_{\min}(I-L\otimes_s L)"}
 
-CONTRACTION = lq.Formula(_noise / (_excitation * _separation))
-ERROR = lq.Formula(2 * CONTRACTION.expr)
+CONTRACTION = lq.Formula(_noise / (_excitation * _separation), _SCALES | {"noise": rf"\|{MARTINGALE}\|"})
+ERROR = lq.Formula(2 * CONTRACTION.expr, _SCALES | {"noise": rf"\|{MARTINGALE}q\|"})
 
 
 def features(z: np.ndarray) -> np.ndarray:
@@ -23,7 +26,7 @@ def features(z: np.ndarray) -> np.ndarray:
     return svec(z[:, :, None] * z[:, None, :])
 
 
-def _visits(draw: Draw, n: int, d: int) -> np.ndarray:
+def _visits(draw: lq.Draw, n: int, d: int) -> np.ndarray:
     """Pairs (x, u), near a design whose features have full rank, and up to three more."""
     I = np.eye(n + d)
     design = np.array([I[i] + (i < j) * I[j] for i in range(n + d) for j in range(i, n + d)])
@@ -31,7 +34,7 @@ def _visits(draw: Draw, n: int, d: int) -> np.ndarray:
     return rows + draw.real("spread", 0.01, 3, log=True) * draw.entries("entries", *rows.shape)
 
 
-def _noise_level(draw: Draw, A: np.ndarray, B: np.ndarray, K: np.ndarray, visits: np.ndarray) -> float:
+def _noise_level(draw: lq.Draw, A: np.ndarray, B: np.ndarray, K: np.ndarray, visits: np.ndarray) -> float:
     """A σ_w from far inside the lemma's condition to somewhat beyond it."""
     room = sigma_min(features(visits)) * sigma_min(bellman_operator(A, B, K)) / norm(lift(K)) ** 2
     signal = norm(visits @ np.hstack([A, B]).T)
@@ -40,34 +43,24 @@ def _noise_level(draw: Draw, A: np.ndarray, B: np.ndarray, K: np.ndarray, visits
 
 @lq.claim(
     lq.families.lqr(n=(1, 3), d=(1, 2), margin=1e-3, coupling=10, scale=10).extend(
-        visits=lq.Input(_visits, holds=lambda visits: True),
-        shocks=lq.Input(
-            lambda draw, visits, n: draw.entries("entries", len(visits), n), holds=lambda w: True
-        ),
-        sigma_w=lq.Input(_noise_level, (), lambda sigma_w: True, default=1.0),
+        visits=lq.inputs.unconstrained(_visits),
+        shocks=lq.inputs.unconstrained(lambda draw, visits, n: draw.entries("entries", len(visits), n)),
+        sigma_w=lq.inputs.unconstrained(_noise_level, ()).with_default(1.0),
     ),
-    id="lem-6.1.2",
-    source="Tu (2019), Lemma 6.1.2",
-    latex=r"\|\hat{q}-q\| \leq 2\frac{\|(\Phi^\top\Phi)^{-1/2}\Phi^\top(\Xi-\Psi_+)q\|}"
-    r"{\sigma_{\min}(\Phi)\sigma_{\min}(I-L\otimes_s L)}",
+    id=THESIS.statement("lem-6.1.2"),
+    latex=[r"\|\hat{q}-q\| \leq", ERROR, r"\quad\text{if}\quad", CONTRACTION, r"\leq \frac{1}{2}"],
     reading="The lemma holds sample by sample, so the data are searched: each row of `visits` is a pair "
     "(x, u), and σ_w times the same row of `shocks` is the noise that follows it.",
     effort=0.1,
 )
 def basic_inequality(
-    A: np.ndarray,
-    B: np.ndarray,
-    S: np.ndarray,
-    R: np.ndarray,
-    K: np.ndarray,
-    sigma_w: Any,
-    visits: np.ndarray,
-    shocks: np.ndarray,
-) -> Any:
+    A: np.ndarray, B: np.ndarray, S: np.ndarray, R: np.ndarray, K: np.ndarray, sigma_w: Any,
+    visits: np.ndarray, shocks: np.ndarray,
+) -> Any:  # fmt: skip
     """LSTD-Q's error is at most twice a self-normalised martingale term.
 
-    Let L = [I; K][A B], N = (ΦᵀΦ)^(−½)Φᵀ(Ξ − Ψ₊) and s = σ_min(Φ)σ_min(I − L⊗ₛL), where Ξ is the
-    conditional mean of Ψ₊. If Φ has full column rank and ‖N‖ ≤ s/2, then ‖q̂ − q‖ ≤ 2‖Nq‖/s.
+    Here Φ has full column rank, Ξ is the conditional mean of Ψ₊, and L = [I; K][A B]. The fraction that
+    must stay under ½ is written ‖N‖/s.
     """
     x, u = np.split(visits, [len(A)], axis=1)
     J, means, Phi = lift(K), x @ A.T + u @ B.T, features(visits)
@@ -76,6 +69,6 @@ def basic_inequality(
     N = solve(cholesky(gram), Phi.T @ (features(means @ J.T) + f - Psi))
     scales = {"excitation": sigma_min(Phi), "separation": sigma_min(bellman_operator(A, B, K))}
     lq.assume(lq.le(CONTRACTION(noise=norm(N), **scales), 0.5), "‖N‖ ≤ s/2")
-    costs = (x @ S * x).sum(axis=1) + (u @ R * u).sum(axis=1)
+    costs = quadratic_form(S, x) + quadratic_form(R, u)
     q, q_hat = svec(q_matrix(A, B, S, R, K)), solve(Phi.T @ (Phi - Psi + f), Phi.T @ costs)
     return lq.le(norm(q_hat - q), ERROR(noise=norm(N @ q), **scales))

@@ -7,19 +7,21 @@ import sympy
 
 import lqrcheck as lq
 
-from .setting import DIRECTIONS, MOVES, VARIED, Setting, lift, movable, symbol_values, with_memoryless
+from .. import THESIS
+from .families import DIRECTIONS, MOVES, VARIED, movable, with_memoryless
+from .inequality import MARTINGALE
+from .setting import NOTATION, Setting, lift, symbol_values
 
 _n, _d, _tau, _rho, _w, _eta = sympy.symbols("n d tau rho sigma_w sigma_eta", positive=True)
-# Each of these stands for a norm.
 _B, _K, _Q, _P, _Sigma_0 = sympy.symbols("B K Q P Sigma_0", positive=True)
 _state = _tau**2 * _rho**4 * _Sigma_0 + _P
 _inside = _w * sympy.sqrt(_state + _eta**2 * _B**2 * (1 + _K**2))
 _outside = _w * sympy.sqrt(_state + _eta**2 * _B**2) * (1 + _K**2)
 
-VECTOR = lq.Formula((_n + _d) * _inside * _Q)
-MATRIX = lq.Formula((_n + _d) ** 2 * _inside)
-VECTOR_CORRECTED = lq.Formula((_n + _d) * _outside * _Q)
-MATRIX_CORRECTED = lq.Formula((_n + _d) ** 2 * _outside)
+VECTOR = lq.Formula((_n + _d) * _inside * _Q, NOTATION)
+MATRIX = lq.Formula((_n + _d) ** 2 * _inside, NOTATION)
+VECTOR_CORRECTED = lq.Formula((_n + _d) * _outside * _Q, NOTATION)
+MATRIX_CORRECTED = lq.Formula((_n + _d) ** 2 * _outside, NOTATION)
 
 
 def martingale_size(setting: Setting, V_squared: np.ndarray) -> float:
@@ -42,12 +44,6 @@ def matrix_term(setting: Setting) -> float:
     return martingale_size(setting, (np.trace(N) * N + N @ N) / 2)
 
 
-_FAMILY = movable(with_memoryless(VARIED))
-_SMALL_B = {"reach": DIRECTIONS["reach"][1]}
-_READING = (
-    "T exceeds 10⁷, so the measured side is the exact root mean square of the limit law. The matrix term is "
-    "taken in Frobenius norm, which is at least its operator norm and at most n + d times that. " + MOVES
-)
 _WITNESS = {"n": 1, "d": 1, "A": [[0.0]], "B": [[1.0]], "S": [[1.0]], "R": [[1.0]], "K": [[0.5]]}
 _WITNESS |= {"K_play": [[0.0]], "sigma_w": 1.0, "sigma_eta": 1.0}
 _EXPLANATION = (
@@ -55,94 +51,61 @@ _EXPLANATION = (
     "With A = 0 and BK_eval = ½, the left side grows as K_eval² when B shrinks, and the right side stays "
     "bounded. Theorem 6.1.1 uses the proof's form."
 )
-_LEFT = r"\|(\Phi^\top\Phi)^{-1/2}\Phi^\top(\Xi-\Psi_+)"
-_ROOT = r"\sigma_w\sqrt{\tau^2\rho^4\|\Sigma_0\|+\|P_\infty\|+\sigma_\eta^2\|B\|^2"
-_INSIDE, _OUTSIDE = _ROOT + r"(1+\|K\|^2)}", _ROOT + r"}(1+\|K\|^2)"
 _USES = ["prop-6.1.5", "lem-6.1.6/b"]
-_REPAIRS = ["prop-6.1.5/a", "prop-6.1.5/b-corrected", "lem-6.1.6/b-corrected"]
-
-
-def _terms(setting: Setting, tau: float, rho: float) -> dict[str, Any]:
-    return symbol_values(setting, ["K_play"], tau, rho)
+#: A repair is checked in every direction, and with no logarithm allowed.
+_REPAIR: dict[str, Any] = {"along": DIRECTIONS, "logs": {}, "effort": 0.3}
+_REPAIR["uses"] = ["prop-6.1.5/a", "prop-6.1.5/b-corrected", "lem-6.1.6/b-corrected"]
 
 
 @lq.rate(
-    _FAMILY,
-    along=_SMALL_B,
+    movable(with_memoryless(VARIED)),
+    along={"reach": DIRECTIONS["reach"][1]},
     logs={"reach": 2},
-    id="prop-6.1.7/a",
-    source="Tu (2019), Proposition 6.1.7",
-    latex=_LEFT + r"q\| \leq \tilde{O}(1)(n+d)" + _INSIDE + r"\|Q\|_F",
+    id=THESIS.statement("prop-6.1.7/a"),
+    latex=[rf"\|{MARTINGALE}q\| \leq \tilde{{O}}(1)", VECTOR],
     uses=_USES,
-    reading=_READING,
+    reading="T exceeds 10⁷, so the measured side is the exact root mean square of the limit law. The matrix "
+    "term is taken in Frobenius norm, which is at least its operator norm and at most n + d times that. "
+    + MOVES,
     erratum=lq.Erratum("typo", _EXPLANATION, "prop-6.1.7/a-corrected"),
     witness=_WITNESS,
 )
 def vector(setting: Setting, tau: float, rho: float) -> Any:
     """The martingale term along q is of order (n + d)σ_w‖Q‖_F.
 
-    Under the hypotheses of Proposition 6.1.5, with probability 1 − δ and up to logarithms,
-    ‖(ΦᵀΦ)^(−½)Φᵀ(Ξ − Ψ₊)q‖ ≤ (n + d)σ_w √(τ²ρ⁴‖Σ₀‖ + ‖P∞‖ + σ_η²‖B‖²(1 + ‖K‖²)) ‖Q‖_F.
+    It holds under the hypotheses of Proposition 6.1.5, with probability 1 − δ and up to logarithms.
     """
-    bound = VECTOR(**_terms(setting, tau, rho))
-    return lq.le(vector_term(setting), bound)
+    terms = symbol_values(setting, ["K_play"], tau, rho)
+    return lq.le(vector_term(setting), VECTOR(**terms))
 
 
-@lq.rate(
-    _FAMILY,
-    along=_SMALL_B,
-    logs={"reach": 2},
-    id="prop-6.1.7/b",
-    source="Tu (2019), Proposition 6.1.7",
-    latex=_LEFT + r"\| \leq \tilde{O}(1)(n+d)^2" + _INSIDE,
+@vector.restated(
+    id=THESIS.statement("prop-6.1.7/b"),
+    latex=[rf"\|{MARTINGALE}\| \leq \tilde{{O}}(1)", MATRIX],
     uses=_USES,
-    reading=_READING,
     erratum=lq.Erratum("typo", _EXPLANATION, "prop-6.1.7/b-corrected"),
     witness=_WITNESS,
 )
 def matrix(setting: Setting, tau: float, rho: float) -> Any:
     """The whole martingale term is of order (n + d)²σ_w.
 
-    Under the hypotheses of Proposition 6.1.5, with probability 1 − δ and up to logarithms,
-    ‖(ΦᵀΦ)^(−½)Φᵀ(Ξ − Ψ₊)‖ ≤ (n + d)²σ_w √(τ²ρ⁴‖Σ₀‖ + ‖P∞‖ + σ_η²‖B‖²(1 + ‖K‖²)).
+    It holds under the hypotheses of Proposition 6.1.5, with probability 1 − δ and up to logarithms.
     """
-    bound = MATRIX(**_terms(setting, tau, rho))
-    return lq.le(matrix_term(setting), bound)
+    terms = symbol_values(setting, ["K_play"], tau, rho)
+    return lq.le(matrix_term(setting), MATRIX(**terms))
 
 
-@lq.rate(
-    _FAMILY,
-    along=DIRECTIONS,
-    effort=0.3,
-    id="prop-6.1.7/a-corrected",
-    source="Tu (2019), Proposition 6.1.7, corrected",
-    latex=_LEFT + r"q\| \leq \tilde{O}(1)(n+d)" + _OUTSIDE + r"\|Q\|_F",
-    uses=_REPAIRS,
-    reading=_READING,
-)
-def vector_corrected(setting: Setting, tau: float, rho: float) -> Any:
+@vector.amended(replacing={VECTOR: VECTOR_CORRECTED}, **_REPAIR)
+def vector_corrected() -> None:
     """The martingale term along q is of order (n + d)σ_wσ̄(1 + ‖K‖²)‖Q‖_F.
 
     This is the first bound of Proposition 6.1.7 with 1 + ‖K‖² outside the root, which leaves σ̄ of (6.1.5).
     """
-    bound = VECTOR_CORRECTED(**_terms(setting, tau, rho))
-    return lq.le(vector_term(setting), bound)
 
 
-@lq.rate(
-    _FAMILY,
-    along=DIRECTIONS,
-    effort=0.3,
-    id="prop-6.1.7/b-corrected",
-    source="Tu (2019), Proposition 6.1.7, corrected",
-    latex=_LEFT + r"\| \leq \tilde{O}(1)(n+d)^2" + _OUTSIDE,
-    uses=_REPAIRS,
-    reading=_READING,
-)
-def matrix_corrected(setting: Setting, tau: float, rho: float) -> Any:
+@matrix.amended(replacing={MATRIX: MATRIX_CORRECTED}, **_REPAIR)
+def matrix_corrected() -> None:
     """The whole martingale term is of order (n + d)²σ_wσ̄(1 + ‖K‖²).
 
     This is the second bound of Proposition 6.1.7 with 1 + ‖K‖² outside the root, which leaves σ̄ of (6.1.5).
     """
-    bound = MATRIX_CORRECTED(**_terms(setting, tau, rho))
-    return lq.le(matrix_term(setting), bound)

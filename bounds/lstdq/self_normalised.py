@@ -7,9 +7,11 @@ import sympy
 
 import lqrcheck as lq
 
+from .. import THESIS
+
 _R, _d, _delta = sympy.symbols("R d delta", positive=True)
 
-LEVEL = lq.Formula(_d * sympy.log(5) + sympy.log(1 / _delta))
+LEVEL = lq.Formula(_d * sympy.log(5) + sympy.log(1 / _delta), {"d": "d_2"})
 SUB_GAUSSIAN = lq.Formula(8 * _R**2)
 TRUNCATED = lq.Formula(32 * _R**2)
 
@@ -49,52 +51,31 @@ _PROCESSES = lq.Family(
     R=lq.inputs.positive(1e-3, 1e3),
     delta=lq.inputs.scalar(0.05, 0.98),
 )
-_RARE_JUMPS = _PROCESSES.extend(
-    delta=lq.inputs.scalar(0.05, 0.7),
-    delta_bar=lq.inputs.scalar(0.01, 0.25),
-    failure=lambda delta, delta_bar: delta + delta_bar,
-    drift=lq.inputs.one_of([1.0, 0.5, 0.0]),
-)
-_JUMPS = (
-    "Here d₁ = n and d₂ = d. The noise lies along one axis. With probability δ̄/T it jumps beyond R; "
-    "otherwise it is ±R with mean `drift` times R, which the jumps cancel."
-)
-_LATEX = (
-    r"\|\bar{V}_t^{-1/2}S_t\|^2 \leq %dR^2"
-    r"\left(d_2\log 5+\log\frac{\det(\bar{V}_t)^{1/2}\det(V)^{-1/2}}{\delta}\right)"
-)
+_LEFT = r"\|\bar{V}_t^{-1/2}S_t\|^2 \leq"
+_FACTOR = r"\left(", LEVEL, r"+\frac{1}{2}\log\frac{\det\bar{V}_t}{\det V}\right)"
 
 
 @lq.whp(
     _PROCESSES.extend(gaussian=lq.inputs.one_of([1, 0])),
     delta="delta",
     batch=256,
-    id="lem-6.1.6/a",
-    source="Tu (2019), Lemma 6.1.6(a)",
-    latex=_LATEX % 8,
+    id=THESIS.statement("lem-6.1.6/a", at="Lemma 6.1.6(a)"),
+    latex=[_LEFT, SUB_GAUSSIAN, *_FACTOR],
     reading="Here d₁ = n and d₂ = d. Time runs to T, and the noise has Gaussian or ±R entries.",
     effort=0.5,
 )
 def sub_gaussian(
-    regressors: Regressors,
-    d: int,
-    T: int,
-    R: float,
-    delta: float,
-    gaussian: int,
-    trials: int,
-    rng: np.random.Generator,
-) -> Any:
+    regressors: Regressors, d: int, T: int, R: float, delta: float, gaussian: int,
+    trials: int, rng: np.random.Generator,
+) -> Any:  # fmt: skip
     """A self-normalised sum with sub-Gaussian noise stays logarithmic.
 
     Let x_t be adapted, w_t a conditionally R-sub-Gaussian martingale difference in d₂ dimensions,
-    V̄_t = V + Σ x_s x_sᵀ and S_t = Σ x_s w_{s+1}ᵀ. With probability 1 − δ, at all times,
-    ‖V̄_t^(−½)S_t‖² ≤ 8R²(d₂ log 5 + ½ log(det V̄_t/det V) + log(1/δ)).
+    V̄_t = V + Σ x_s x_sᵀ and S_t = Σ x_s w_{s+1}ᵀ. With probability 1 − δ, the bound holds at all times.
     """
-    noise = rng.standard_normal((T, trials, d))
-    return regressors.compare(
-        R * (noise if gaussian else np.sign(noise)), SUB_GAUSSIAN(R=R), LEVEL(d=d, delta=delta)
-    )
+    normal = rng.standard_normal((T, trials, d))
+    noise = R * (normal if gaussian else np.sign(normal))
+    return regressors.compare(noise, SUB_GAUSSIAN(R=R), LEVEL(d=d, delta=delta))
 
 
 def jumpy_noise(
@@ -107,15 +88,22 @@ def jumpy_noise(
     return np.where(jumps < chance, rare, usual)[..., None] * np.eye(shape[2])[0]
 
 
-@lq.whp(
-    _RARE_JUMPS,
+_RARE_JUMPS = _PROCESSES.extend(
+    delta=lq.inputs.scalar(0.05, 0.7),
+    delta_bar=lq.inputs.scalar(0.01, 0.25),
+    failure=lambda delta, delta_bar: delta + delta_bar,
+    drift=lq.inputs.one_of([1.0, 0.5, 0.0]),
+)
+
+
+@sub_gaussian.restated(
+    family=_RARE_JUMPS,
     delta="failure",
-    batch=256,
-    id="lem-6.1.6/b",
-    source="Tu (2019), Lemma 6.1.6(b)",
-    latex=_LATEX % 32,
+    id=THESIS.statement("lem-6.1.6/b", at="Lemma 6.1.6(b)"),
+    latex=[_LEFT, TRUNCATED, *_FACTOR],
     uses=["lem-6.1.6/a"],
-    reading=_JUMPS,
+    reading="Here d₁ = n and d₂ = d. The noise lies along one axis. With probability δ̄/T it jumps beyond R; "
+    "otherwise it is ±R with mean `drift` times R, which the jumps cancel.",
     erratum=lq.Erratum(
         "missing hypothesis",
         "Truncation need not preserve a zero mean. Let x_t = 1, and let w_t be 1 but for a rare, large "
@@ -126,53 +114,24 @@ def jumpy_noise(
     ),
     witness={"n": 1, "d": 1, "T": 400, "V": [[1.0]], "start": [1.0], "turn": 0, "chase": 0.0, "R": 1.0}
     | {"delta": 0.1, "delta_bar": 0.1, "drift": 1.0},
-    effort=0.5,
 )
 def truncated(
-    regressors: Regressors,
-    d: int,
-    T: int,
-    R: float,
-    delta: float,
-    delta_bar: float,
-    drift: float,
-    trials: int,
-    rng: np.random.Generator,
-) -> Any:
+    regressors: Regressors, d: int, T: int, R: float, delta: float, delta_bar: float, drift: float,
+    trials: int, rng: np.random.Generator,
+) -> Any:  # fmt: skip
     """A self-normalised sum with rarely large noise stays logarithmic.
 
-    Let w_t be any martingale difference with Σ P(‖w_s‖ > R) ≤ δ̄ over T steps. With probability
-    1 − δ − δ̄, the bound of part (a) holds up to time T with 32R² in place of 8R².
+    In the setting of part (a), let w_t be any martingale difference with Σ P(‖w_s‖ > R) ≤ δ̄ over T steps.
+    With probability 1 − δ − δ̄, the bound holds up to time T.
     """
     noise = R * jumpy_noise((T, trials, d), delta_bar / T, drift, rng)
     return regressors.compare(noise, TRUNCATED(R=R), LEVEL(d=d, delta=delta))
 
 
-@lq.whp(
-    _RARE_JUMPS.extend(drift=0.0),
-    delta="failure",
-    batch=256,
-    id="lem-6.1.6/b-corrected",
-    source="Tu (2019), Lemma 6.1.6(b), corrected",
-    latex=_LATEX % 32,
-    uses=["lem-6.1.6/a"],
-    reading=_JUMPS,
-    effort=0.5,
-)
-def truncated_corrected(
-    regressors: Regressors,
-    d: int,
-    T: int,
-    R: float,
-    delta: float,
-    delta_bar: float,
-    drift: float,
-    trials: int,
-    rng: np.random.Generator,
-) -> Any:
+@truncated.amended(family=_RARE_JUMPS.extend(drift=0.0), uses=["lem-6.1.6/a"])
+def truncated_corrected(drift: float) -> None:
     """Rarely large noise is harmless if cutting it off keeps it centred.
 
     Part (b) holds as printed if w_t·1{‖w_t‖ ≤ R} also has conditional mean zero.
     """
     lq.assume(drift == 0, "the truncated noise is centred")
-    return truncated(regressors, d, T, R, delta, delta_bar, drift, trials, rng)

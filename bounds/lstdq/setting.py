@@ -1,30 +1,24 @@
-"""What the results on LSTD-Q share: their families, the directions of their rates, and the limit law."""
+"""An experiment of LSTD-Q, its limit law, and the matrices and symbols that describe it."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import lqrcheck as lq
-from lqrcheck.algorithms import lstdq, q_matrix, stationary_covariance, value_matrix
-from lqrcheck.errors import InputError, NoSolutionError
-from lqrcheck.families import Draw
-from lqrcheck.linalg import (
-    cholesky,
-    inv,
-    lqr_gain,
-    norm,
-    resolvent_norm,
-    skron,
-    spectral_radius,
-    svec,
-    tau,
-)
+from lqrcheck.algorithms import lstdq
+from lqrcheck.errors import InputError
+from lqrcheck.linalg import cholesky, inv, norm, skron, svec
+from lqrcheck.systems import q_matrix, stationary_covariance, value_matrix
 
-from .._stability import assume_stable
 from ..evaluation.sandwich import lyapunov_inverse, noise_covariance, sandwich
 
 _MAX_VARIABLES = 50
+
+#: In a formula, a matrix's name stands for its norm.
+NOTATION = {
+    "A": r"\|A\|", "B": r"\|B\|", "K": r"\|K\|", "K_play": r"\|K_{\mathrm{play}}\|", "Q": r"\|Q\|_F",
+    "P": r"\|P_\infty\|", "Sigma_0": r"\|\Sigma_0\|", "sigma_bar": r"\bar{\sigma}",
+}  # fmt: skip
 
 
 class Setting(NamedTuple):
@@ -125,123 +119,7 @@ def symbol_values(setting: Setting, gains: list[str], tau: float, rho: float) ->
     """Assume σ_η ≤ σ_w and decay under the named gains, and return the values of a rate's symbols."""
     lq.assume(lq.le(setting.sigma_eta, setting.sigma_w), "σ_η ≤ σ_w")
     for gain in gains:
-        assume_stable(setting.A + setting.B @ getattr(setting, gain), tau, rho, f"A + B{gain}")
+        lq.assume_stable(setting.A + setting.B @ getattr(setting, gain), tau, rho, f"A + B{gain}")
     terms = {name: norm(getattr(setting, name)) for name in ("A", "B", "K", "K_play", "P", "Sigma_0")}
     terms |= {"n": len(setting.S), "d": len(setting.R), "Q": norm(setting.Q, "fro"), "tau": tau, "rho": rho}
     return terms | {"sigma_w": setting.sigma_w, "sigma_eta": setting.sigma_eta}
-
-
-def exploration(least: float) -> lq.Input:
-    """A σ_η between `least` times σ_w and σ_w."""
-    return replace(
-        lq.inputs.positive(default=1.0),
-        make=lambda draw, sigma_w: sigma_w * draw.real("share", least, 1, log=True),
-        searched=None,
-    )
-
-
-def initial_covariance(scale: tuple[float, float]) -> lq.Input:
-    return replace(lq.inputs.psd("n", scale=scale, condition=10), default=lambda n: np.zeros((n, n)))
-
-
-def with_memoryless(family: lq.Family) -> lq.Family:
-    """Draw A = 0 often. There a large gain makes the value matrix large, but need not make Q so."""
-    A = family.inputs["A"]
-    return family.extend(A=replace(A, make=lambda draw: A.build(draw) * draw.choice("kept", (1, 1, 1, 0))))
-
-
-def _sized(draw: Draw, rows: int, columns: int, low: float, high: float) -> np.ndarray:
-    M = draw.entries("entries", rows, columns)
-    return M * (draw.real("norm", low, high) / norm(M))
-
-
-def _nudged(draw: Draw, K: np.ndarray) -> np.ndarray:
-    """A gain some way from K. The small-gain theorem keeps it stabilising."""
-    A, B = draw["A"], draw["B"]
-    return K + _sized(draw, len(K), len(A), 0.1, 0.4) / ((norm(B) or 1.0) * resolvent_norm(A + B @ K))
-
-
-def _calm_gain(draw: Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """A gain near one that damps (A, B) well."""
-    return _nudged(draw, lqr_gain(A, B, np.eye(len(A)), (norm(B) or 1.0) ** 2 * np.eye(len(B.T))))
-
-
-_SMALL = lq.families.lqr(n=(1, 2), d=(1, 2), scale=2)
-
-MILD = _SMALL.extend(
-    "well-damped loops with n, d ≤ 2, ‖A‖ ≤ 0.8, K ≠ K_play, σ_η ≥ 0.7 σ_w and scales within 2×",
-    A=replace(_SMALL.inputs["A"], make=lambda draw, n: _sized(draw, n, n, 0.2, 0.8)),
-    B=replace(_SMALL.inputs["B"], make=lambda draw, n, d: _sized(draw, n, d, 0.6, 1.2)),
-    K=replace(_SMALL.inputs["K"], make=_calm_gain),
-    K_play=replace(_SMALL.inputs["K_play"], make=_calm_gain),
-    sigma_eta=exploration(0.7),
-)
-
-_ROUGH = lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.05, coupling=3, scale=3)
-
-
-def _moderate_gain(draw: Draw) -> np.ndarray:
-    """A gain neither all but zero nor huge, since either would put off the point at which a ladder levels.
-
-    The ladders themselves then take the gains from 1e-4 to 1e8 times this.
-    """
-    K = _nudged(draw, _ROUGH.inputs["K"].build(draw))
-    if norm(K) > 10:
-        raise NoSolutionError("the gain is too large to start a ladder from")
-    return K
-
-
-VARIED = _ROUGH.extend(
-    f"{_ROUGH.description}, and gains of norm at most 10 where a ladder starts",
-    K=replace(_ROUGH.inputs["K"], make=_moderate_gain),
-    K_play=replace(_ROUGH.inputs["K_play"], make=_moderate_gain),
-    sigma_eta=exploration(0.1),
-    Sigma_0=lambda n: np.zeros((n, n)),
-)
-
-#: Ladders for the inputs that `movable` adds.
-DIRECTIONS: dict[str, Any] = {
-    "copies": [1, 2, 3, 4, 5],
-    "pace": [1, 0.2, 0.04, 0.008, 0.001],
-    "reach": [[1, 1e1, 1e2, 1e3, 1e4], [1, 1e-2, 1e-4, 1e-6, 1e-8]],
-    "exploration": [1, 1e-1, 1e-2, 1e-3, 1e-4],
-    "noise": [[1, 1e1, 1e2, 1e4, 1e6], [1, 1e-1, 1e-2, 1e-4, 1e-6]],
-    "price": [[1, 1e2, 1e4, 1e6, 1e8], [1, 1e-2, 1e-4, 1e-6, 1e-8]],
-}
-
-MOVES = (
-    "The directions move an instance: copies runs that many side by side, pace replaces (A, B) by "
-    "(I + pace·(A − I), pace·B) and so shrinks the stability margin, reach multiplies B and divides the "
-    "gains, exploration multiplies σ_η, noise multiplies σ_w, σ_η and x₀, and price multiplies R."
-)
-
-
-def _moved(
-    _given: Setting, copies: int, pace: float, reach: float, exploration: float, noise: float, price: float
-) -> Setting:
-    A, B, S, R, K, K_play, sigma_w, sigma_eta, Sigma_0 = _given
-    slowed = (1 - pace) * np.eye(len(A)) + pace * A
-    blocks = slowed, pace * reach * B, S, price * R, K / reach, K_play / reach, noise**2 * Sigma_0
-    A, B, S, R, K, K_play, Sigma_0 = (np.kron(np.eye(copies), M) for M in blocks)
-    return Setting(A, B, S, R, K, K_play, noise * sigma_w, noise * exploration * sigma_eta, Sigma_0)
-
-
-def movable(family: lq.Family) -> lq.Family:
-    """Add the inputs of `DIRECTIONS`, all 1 at first, the `setting` that they lead to, and its (τ, ρ).
-
-    Moving a fixed instance, instead of drawing one for each rung, makes every ladder smooth.
-    """
-    return family.extend(
-        **dict.fromkeys(DIRECTIONS, 1.0) | {"copies": 1},
-        _given=Setting,
-        setting=_moved,
-        rho=lambda setting: (1 + max(map(spectral_radius, setting.loops))) / 2,
-        tau=lambda setting, rho: max(tau(L, rho) for L in setting.loops),
-    ).moving(
-        copies="n d",
-        pace="A B",
-        reach="B K K_play",
-        exploration="sigma_eta",
-        noise="sigma_w sigma_eta Sigma_0",
-        price="R",
-    )

@@ -1,38 +1,17 @@
-"""Approximate policy iteration against an adversary, and the constants of Section 6.1.4."""
+"""Approximate policy iteration against an adversary."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy
 
 import lqrcheck as lq
-from lqrcheck.algorithms import greedy_gain, q_matrix, value_matrix
-from lqrcheck.linalg import (
-    Ball,
-    dare,
-    invariant_metric,
-    is_stable,
-    lambda_min,
-    lqr_gain,
-    maximum,
-    midpoint,
-    minimum,
-    norm,
-    tau,
-)
+from lqrcheck import linalg
+from lqrcheck.linalg import invariant_metric, is_stable, lambda_min, maximum, midpoint, minimum, norm
+from lqrcheck.systems import greedy_gain, q_matrix, value_matrix
 
-from ..lstdq.setting import with_memoryless
-
-epsilon, mu, L, N_1, distance, spread = sympy.symbols("epsilon mu L N_1 distance spread", positive=True)
-#: Each of these stands for a norm, and `cost` for the larger of ‖S‖ and ‖R‖.
-A, B, V_0, V_star, cost = sympy.symbols("A B V_0 V_star cost", positive=True)
-
-SCALE = lq.Formula(cost + 2 * (A**2 + B**2 + 1) * sympy.Max(1, V_0))
-#: The largest ε of Corollary 6.1.17, where `spread` is log(‖V₀‖/λ_min(V⋆)).
-LARGEST = lq.Formula(sympy.Min(1, 2 * spread / sympy.E, V_star**2 / (8 * mu**2 * spread)))
-ITERATIONS = lq.Formula(sympy.ceiling((1 + L / mu) * sympy.log(2 * spread / epsilon)) + 1)
-TOLERANCE = lq.Formula(epsilon / 448 * mu / (mu + L) * (mu / L) ** sympy.Rational(19, 2))
+from ..lstdq.families import with_memoryless
+from .constants import SCALE
 
 #: The tolerances can be 10⁻¹⁰⁰ of Q.
 BITS = 512
@@ -58,7 +37,7 @@ class Problem:
 
     def __init__(self, start: Start) -> None:
         self.system, self.K_0 = start[:4], start.K
-        self.V_0, self.V_star = value_matrix(*start), dare(*self.system)
+        self.V_0, self.V_star = value_matrix(*start), linalg.dare(*self.system)
         sizes = {"A": norm(start.A), "B": norm(start.B), "V_0": norm(self.V_0), "V_star": norm(self.V_star)}
         sizes["cost"] = maximum(norm(start.S), norm(start.R))
         sizes["mu"] = minimum(lambda_min(start.S), lambda_min(start.R))
@@ -97,12 +76,12 @@ class Problem:
         return maximum(*[invariant_metric(value_matrix(A, B, S, R, K), self.V_star) for K in late])
 
     def gain_error(self, gains: list[np.ndarray]) -> Any:
-        return norm(gains[-1] - lqr_gain(*self.system))
+        return norm(gains[-1] - linalg.lqr_gain(*self.system))
 
     def transient(self, gains: list[np.ndarray], rho: Any) -> Any:
         """The least τ for which every loop is (τ, ρ)-stable."""
         loops = [self.system[0] + self.system[1] @ K for K in gains]
-        return maximum(*[tau(loop, rho) if is_stable(loop / rho) else np.inf for loop in loops])
+        return maximum(*[linalg.tau(loop, rho) if is_stable(loop / rho) else np.inf for loop in loops])
 
     def assume_accuracy(self, epsilon: Any, largest: lq.Formula) -> dict[str, Any]:
         """Assume that ε is allowed, and return the values of the symbols with it."""
@@ -111,43 +90,25 @@ class Problem:
         return self.terms | {"epsilon": epsilon}
 
 
-def largest_norm(gains: list[np.ndarray]) -> Any:
-    return maximum(*map(norm, gains))
-
-
-_centre = np.frompyfunc(lambda x: Ball(Ball(x).mid()), 1, 1)
+_centre = np.frompyfunc(lambda x: linalg.Ball(linalg.Ball(x).mid()), 1, 1)
 
 _LQR = lq.families.lqr(n=(1, 3), d=(1, 2), margin=1e-2, coupling=10, scale=100)
-
-
-def _at_level(name: str) -> lq.Input:
-    """A cost that shares its scale with the other, since the statements are not invariant to that scale."""
-    return replace(_LQR.inputs[name], make=lambda draw: draw["_level"] * _LQR.inputs[name].build(draw))
-
-
 SYSTEMS = with_memoryless(_LQR).extend(
+    # The costs share a scale, since the statements are not invariant to it.
     _level=lq.inputs.scalar(1e-4, 1e6, log=True),
-    S=_at_level("S"),
-    R=_at_level("R"),
+    S=_LQR["S"].map(lambda S, _level: _level * S),
+    R=_LQR["R"].map(lambda R, _level: _level * R),
     start=Start,
-    error=lq.Input(
-        lambda draw, n, d: draw.entries("entries", n + d, n + d),
-        holds=lambda error: True,
-        default=lambda n, d: np.ones((n + d, n + d)),
+    error=lq.inputs.unconstrained(lambda draw, n, d: draw.entries("entries", n + d, n + d)).with_default(
+        lambda n, d: np.ones((n + d, n + d))
     ),
 )
 
 
-def accuracy(largest: Any) -> lq.Input:
-    """An ε that is often close to `largest(problem)`, and otherwise down to 10⁻¹² times that."""
+def accuracy(largest: Callable[..., Any]) -> lq.Input:
+    """An ε that is often close to `largest(**problem.terms)`, and otherwise down to 10⁻¹² times that."""
 
-    def make(draw: lq.families.Draw, start: Start) -> float:
-        return largest(Problem(start)) * (1 - 1e-6) * 1e-12 ** (draw.unit("share") ** 3)
+    def limit(start: Start) -> Any:
+        return largest(**Problem(start).terms)
 
-    return lq.Input(
-        make,
-        (),
-        lambda value: value > 0,
-        "is positive",
-        default=lambda start: minimum(largest(Problem(start)) / 10, 2.0**-10),
-    )
+    return lq.inputs.below(limit, least=1e-12, default=lambda start: minimum(limit(start) / 10, 2.0**-10))

@@ -8,19 +8,17 @@ import sympy
 from numpy import ndarray
 
 import lqrcheck as lq
-from lqrcheck.algorithms import policy_iteration, value_iteration, value_matrix
+from lqrcheck.algorithms import policy_iteration, value_iteration
 from lqrcheck.linalg import dare, inv, invariant_metric, lambda_max, lambda_min, maximum, spectral_radius
+from lqrcheck.systems import value_matrix
+
+from .. import THESIS
 
 _alpha, _least, _C, _M = sympy.symbols("alpha least C M", positive=True)
-RATE = lq.Formula(_alpha / (_least + _alpha))
+RATE = lq.Formula(_alpha / (_least + _alpha), {"least": r"\lambda_{\min}(S)"})
 EPS_RANGE = lq.Formula(sympy.Min(1 / sympy.E, _C**2))
 SCALED_EPS_RANGE = lq.Formula(sympy.Min(_M / sympy.E, _C**2 / _M))
 
-_SOURCE = "Tu (2019), Proposition 6.1.8"
-_READING = (
-    "K is the initial gain K₀. It ranges over all stabilising gains, and every iterate is one, so a few "
-    "iterations cover every t. With S and R positive definite, K₀ implies the hypothesis on the DARE."
-)
 _SYSTEMS = lq.families.lqr(n=(1, 5)).extend(
     iterations=lq.inputs.integer(1, 3, default=3), V=lq.inputs.psd("n", definite=True)
 )
@@ -36,10 +34,10 @@ def _riccati_operator(A: ndarray, B: ndarray, S: ndarray, R: ndarray, V: ndarray
 
 @lq.claim(
     _SYSTEMS,
-    id="prop-6.1.8/a",
-    source=_SOURCE + " (i)",
+    id=THESIS.statement("prop-6.1.8/a", at="Proposition 6.1.8 (i)"),
     latex=r"\rho(A+BK_t) < 1",
-    reading=_READING,
+    reading="K is the initial gain K₀. It ranges over all stabilising gains, and every iterate is one, so a "
+    "few iterations cover every t. With S and R positive definite, K₀ implies the hypothesis on the DARE.",
     effort=0.15,
 )
 def iterates_stabilise(A: ndarray, B: ndarray, S: ndarray, R: ndarray, K: ndarray) -> lq.Relation:
@@ -48,37 +46,25 @@ def iterates_stabilise(A: ndarray, B: ndarray, S: ndarray, R: ndarray, K: ndarra
     return lq.lt(spectral_radius(A + B @ improved), 1)
 
 
-@lq.claim(
-    _SYSTEMS,
-    id="prop-6.1.8/b",
-    source=_SOURCE + " (ii)",
+@iterates_stabilise.restated(
+    id=THESIS.statement("prop-6.1.8/b", at="Proposition 6.1.8 (ii)"),
     latex=r"V_\star \preceq V_{t+1} \preceq V_t",
-    reading=_READING,
     effort=0.1,
 )
-def values_decrease(
-    A: ndarray, B: ndarray, S: ndarray, R: ndarray, K: ndarray, iterations: int
-) -> lq.Relation:
+def values_decrease(A: ndarray, B: ndarray, S: ndarray, R: ndarray, K: ndarray, iterations: int) -> Any:
     """The value matrices of policy iteration decrease, and stay above V⋆."""
     return lq.psd_le(dare(A, B, S, R), *reversed(_values(A, B, S, R, K, iterations)))
 
 
-@lq.claim(
-    _SYSTEMS,
-    id="prop-6.1.8/c",
-    source=_SOURCE + " (iii)",
-    latex=r"\delta_\infty(V_{t+1},V_\star) \leq \rho\,\delta_\infty(V_t,V_\star)",
-    reading=_READING,
+@iterates_stabilise.restated(
+    id=THESIS.statement("prop-6.1.8/c", at="Proposition 6.1.8 (iii)"),
+    latex=[r"\delta_\infty(V_{t+1},V_\star) \leq \rho\,\delta_\infty(V_t,V_\star),\quad \rho =", RATE],
     uses=["prop-6.1.8/b", "prop-6.1.8/step-sandwich", "prop-6.1.8/step-contraction", "prop-6.1.12"],
-    effort=0.15,
 )
-def values_converge(
-    A: ndarray, B: ndarray, S: ndarray, R: ndarray, K: ndarray, iterations: int
-) -> dict[str, lq.Relation]:
+def values_converge(A: ndarray, B: ndarray, S: ndarray, R: ndarray, K: ndarray, iterations: int) -> Any:
     """Policy iteration converges linearly in the invariant metric.
 
-    Each step multiplies δ∞(V_t, V⋆) by at most ρ = α/(λ_min(S) + α), where α = λ_max(AᵀV₀A). So
-    δ∞(V_t, V⋆) ≤ ρᵗ δ∞(V₀, V⋆).
+    Here α = λ_max(AᵀV₀A). So δ∞(V_t, V⋆) ≤ ρᵗ δ∞(V₀, V⋆).
     """
     values, best = _values(A, B, S, R, K, iterations), dare(A, B, S, R)
     rho = RATE(alpha=lambda_max(A.T @ values[0] @ A), least=lambda_min(S))
@@ -89,8 +75,7 @@ def values_converge(
 
 @lq.claim(
     _SYSTEMS,
-    id="prop-6.1.8/step-sandwich",
-    source=_SOURCE,
+    id=THESIS.step("prop-6.1.8/step-sandwich"),
     latex=r"V_{t+1} \preceq F(V_t) \preceq V_t",
     effort=0.08,
 )
@@ -100,12 +85,8 @@ def policy_step_beats_value_step(A: ndarray, B: ndarray, S: ndarray, R: ndarray,
     return lq.psd_le(new, _riccati_operator(A, B, S, R, old), old)
 
 
-@lq.claim(
-    _SYSTEMS,
-    id="prop-6.1.8/step-inversion",
-    source=_SOURCE,
-    latex=r"F(V) = S + A^\top(BR^{-1}B^\top+V^{-1})^{-1}A",
-    effort=0.08,
+@policy_step_beats_value_step.restated(
+    id=THESIS.step("prop-6.1.8/step-inversion"), latex=r"F(V) = S + A^\top(BR^{-1}B^\top+V^{-1})^{-1}A"
 )
 def riccati_operator_by_inversion(A: ndarray, B: ndarray, S: ndarray, R: ndarray, V: ndarray) -> lq.Relation:
     """The Riccati operator has the form that Lemma 6.1.10 needs."""
@@ -114,27 +95,19 @@ def riccati_operator_by_inversion(A: ndarray, B: ndarray, S: ndarray, R: ndarray
 
 @lq.claim(
     _SYSTEMS,
-    id="prop-6.1.8/step-contraction",
-    source="Tu (2019), (6.1.12)",
-    latex=r"\delta_\infty(F(V),V_\star) \leq \frac{\alpha}{\lambda_{\min}(S)+\alpha}\delta_\infty(V,V_\star)",
+    id=THESIS.step("prop-6.1.8/step-contraction", at="(6.1.12)"),
+    latex=[r"\delta_\infty(F(V),V_\star) \leq", RATE, r"\delta_\infty(V,V_\star)"],
     uses=["lem-6.1.10", "prop-6.1.8/step-inversion"],
     effort=0.1,
 )
 def riccati_operator_contracts(A: ndarray, B: ndarray, S: ndarray, R: ndarray, V: ndarray) -> lq.Relation:
     """The Riccati operator F contracts δ∞ towards V⋆.
 
-    The factor is α/(λ_min(S) + α), where α is the larger of λ_max(AᵀVA) and λ_max(AᵀV⋆A).
+    Here α is the larger of λ_max(AᵀVA) and λ_max(AᵀV⋆A).
     """
     best = dare(A, B, S, R)
     rho = RATE(alpha=maximum(lambda_max(A.T @ V @ A), lambda_max(A.T @ best @ A)), least=lambda_min(S))
     return lq.le(invariant_metric(_riccati_operator(A, B, S, R, V), best), rho * invariant_metric(V, best))
-
-
-def _tolerance(top: Any) -> lq.Input:
-    def make(draw: lq.Draw) -> float:
-        return top(draw) * (1 - 1e-9) * 1e-12 ** (draw.unit("share") ** 3)
-
-    return lq.Input(make, (), lambda eps: eps > 0, "is positive")
 
 
 _SCALARS = lq.Family(
@@ -143,10 +116,9 @@ _SCALARS = lq.Family(
 
 
 @lq.claim(
-    _SCALARS.extend(eps=_tolerance(lambda draw: EPS_RANGE(C=draw["C"]))),
-    id="prop-6.1.18/a",
-    source="Tu (2019), Proposition 6.1.18",
-    latex=r"\varepsilon\log(1/\varepsilon) \leq C",
+    _SCALARS.extend(eps=lq.inputs.below(lambda C: EPS_RANGE(C=C), least=1e-12)),
+    id=THESIS.statement("prop-6.1.18/a"),
+    latex=[r"\varepsilon\log(1/\varepsilon) \leq C \quad\text{if}\quad 0 < \varepsilon <", EPS_RANGE],
     effort=0.3,
 )
 def small_eps(C: Any, eps: Any) -> lq.Relation:
@@ -156,10 +128,9 @@ def small_eps(C: Any, eps: Any) -> lq.Relation:
 
 
 @lq.claim(
-    _SCALARS.extend(eps=_tolerance(lambda draw: SCALED_EPS_RANGE(C=draw["C"], M=draw["M"]))),
-    id="prop-6.1.18/b",
-    source="Tu (2019), Proposition 6.1.18",
-    latex=r"\varepsilon\log(M/\varepsilon) \leq C",
+    _SCALARS.extend(eps=lq.inputs.below(lambda C, M: SCALED_EPS_RANGE(C=C, M=M), least=1e-12)),
+    id=THESIS.statement("prop-6.1.18/b"),
+    latex=[r"\varepsilon\log(M/\varepsilon) \leq C \quad\text{if}\quad 0 < \varepsilon <", SCALED_EPS_RANGE],
     uses=["prop-6.1.18/a"],
     effort=0.3,
 )

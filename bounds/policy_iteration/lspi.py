@@ -1,6 +1,5 @@
 """Theorem 6.1.14: least-squares policy iteration finds the optimal gain."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,44 +9,34 @@ import lqrcheck as lq
 from lqrcheck.algorithms import lspi
 from lqrcheck.linalg import is_stable, lqr_gain, norm
 
-from ..lstdq.setting import DIRECTIONS, MILD, MOVES, VARIED, Setting, movable
-from . import adversary as s
-from .adversary import ADVERSARY, BITS, ITERATIONS, LARGEST, SYSTEMS, TOLERANCE, Problem, Start, accuracy
-
-SOURCE = "Tu (2019), Theorem 6.1.14"
+from .. import THESIS
+from ..lstdq.families import DIRECTIONS, MILD, MOVES, movable
+from ..lstdq.setting import Setting
+from . import constants as s
+from .adversary import ADVERSARY, BITS, SYSTEMS, Problem, Start, accuracy
+from .constants import ITERATIONS, LARGEST, NOTATION, TOLERANCE
 
 _n, _d, _w, _eta, _P, _Sigma_0 = sympy.symbols("n d sigma_w sigma_eta P Sigma_0", positive=True)
 _condition = s.L / s.mu
-_inner = {s.epsilon: s.epsilon / (5 * _condition**2)}
+_inner = s.epsilon / (5 * _condition**2)
 _noise = _w**2 * (_Sigma_0 + _P + _eta**2 * s.B**2) / (_eta**4 * (1 - 1 / _condition) ** 2)
+_burn_in = s.L**2 * _condition**17 * (_n + _d) ** 4 * _noise
+_accurate = s.L**4 * _condition**42 * (_n + _d) ** 3 * _noise / s.epsilon**2
 
-ALLOWED = lq.Formula(5 * _condition**2 * LARGEST.expr)
-CORRECTED_ITERATIONS = lq.Formula(ITERATIONS.expr.xreplace(_inner))
-ESTIMATION = lq.Formula(TOLERANCE.expr.xreplace(_inner))
-ROLLOUT = lq.Formula(
-    sympy.Max(
-        (_n + _d) ** 2,
-        s.L**2 * _condition**17 * (_n + _d) ** 4 * _noise,
-        s.L**4 * _condition**42 * (_n + _d) ** 3 * _noise / s.epsilon**2,
-    )
-)
+ALLOWED = lq.Formula(5 * _condition**2 * LARGEST.expr, NOTATION)
+CORRECTED_ITERATIONS = lq.Formula(ITERATIONS.at(epsilon=_inner), NOTATION)
+ESTIMATION = lq.Formula(TOLERANCE.at(epsilon=_inner), NOTATION)
+ROLLOUT = lq.Formula(sympy.Max((_n + _d) ** 2, _burn_in, _accurate), NOTATION)
+
+_LATEX = r"\|K_N-K_\star\| \leq \varepsilon \quad\text{if}\quad \varepsilon \leq", ALLOWED, r",\ N ="
 
 
-def _few_iterations(draw: lq.families.Draw, start: Start) -> float:
+def _few_iterations(allowed: float, draw: lq.Draw, start: Start) -> float:
     """Any allowed ε, or one near where (6.1.15) passes through zero."""
-    if draw.choice("near zero", (False, True)):
-        terms = Problem(start).terms
-        return 2 * terms["spread"] * np.exp(draw.real("steps", -3, 1) / (1 + terms["L"] / terms["mu"]))
-    return _ALLOWED.make(draw, start)
-
-
-_ALLOWED = accuracy(lambda problem: ALLOWED(**problem.terms))
-_FAMILY = SYSTEMS.extend(
-    S=lq.inputs.psd("n", scale=(1, 1e4), condition=300, definite=True),
-    R=lq.inputs.psd("d", scale=(1, 1e4), condition=300, definite=True),
-    epsilon=replace(_ALLOWED, make=_few_iterations),
-)
-_LATEX = r"\|K_N-K_\star\| \leq \varepsilon"
+    if not draw.choice("near zero", (False, True)):
+        return allowed
+    terms = Problem(start).terms
+    return 2 * terms["spread"] * np.exp(draw.real("steps", -3, 1) / (1 + terms["L"] / terms["mu"]))
 
 
 def _posed(start: Start, epsilon: Any) -> tuple[Problem, dict[str, Any]]:
@@ -63,11 +52,14 @@ def _conclusion(problem: Problem, gains: list[np.ndarray], epsilon: Any) -> Any:
 
 
 @lq.claim(
-    _FAMILY,
+    SYSTEMS.extend(
+        S=lq.inputs.psd("n", scale=(1, 1e4), condition=300, definite=True),
+        R=lq.inputs.psd("d", scale=(1, 1e4), condition=300, definite=True),
+        epsilon=accuracy(ALLOWED).map(_few_iterations),
+    ),
     precision=BITS,
-    id="thm-6.1.14",
-    source=SOURCE,
-    latex=_LATEX,
+    id=THESIS.statement("thm-6.1.14"),
+    latex=[*_LATEX, ITERATIONS],
     uses=["thm-6.1.1", "cor-6.1.17"],
     reading="The algorithm is Algorithm 2, as in the text before the theorem, and N ≥ 1. Any T past (6.1.16) "
     "is allowed, so T is taken so long that each estimate is within (6.1.24). " + ADVERSARY,
@@ -86,9 +78,8 @@ def _conclusion(problem: Problem, gains: list[np.ndarray], epsilon: Any) -> Any:
 def sample_complexity(start: Start, error: np.ndarray, epsilon: Any) -> Any:
     """LSPI finds K⋆ to within ε in order log(1/ε) iterations.
 
-    Let ‖S‖, ‖R‖ ≥ 1, with μ, L and ℓ = log(‖V₀‖/λ_min(V⋆)) as in Corollary 6.1.17, and let
-    ε ≤ 5(L/μ)² min(1, 2ℓ/e, ‖V⋆‖²/(8μ²ℓ)). Run N = ⌈(1 + L/μ) log(2ℓ/ε)⌉ + 1 iterations on rollouts that pass
-    (6.1.16). With probability 1 − δ every K_t stabilises, and ‖K_N − K⋆‖ ≤ ε.
+    Let ‖S‖, ‖R‖ ≥ 1, with μ, L and ℓ = log(‖V₀‖/λ_min(V⋆)) as in Corollary 6.1.17. Run N iterations on
+    rollouts that pass (6.1.16). With probability 1 − δ every K_t stabilises, and the bound holds.
     """
     problem, terms = _posed(start, epsilon)
     iterations = ITERATIONS(**terms)
@@ -96,12 +87,8 @@ def sample_complexity(start: Start, error: np.ndarray, epsilon: Any) -> Any:
     return _conclusion(problem, problem.iterate(error, ESTIMATION(**terms), iterations), epsilon)
 
 
-@lq.claim(
-    _FAMILY,
-    precision=BITS,
-    id="thm-6.1.14/corrected",
-    source=SOURCE + ", corrected",
-    latex=_LATEX,
+@sample_complexity.restated(
+    latex=[*_LATEX, CORRECTED_ITERATIONS],
     uses=["thm-6.1.1", "cor-6.1.17", "thm-6.1.14/step-rollout"],
     reading="The rollouts of (6.1.16) are far beyond simulation. They serve to put each estimate within "
     "(6.1.24), which thm-6.1.14/step-rollout checks; this claim takes it from there. " + ADVERSARY,
@@ -110,7 +97,7 @@ def sample_complexity(start: Start, error: np.ndarray, epsilon: Any) -> Any:
 def sample_complexity_corrected(start: Start, error: np.ndarray, epsilon: Any) -> Any:
     """LSPI finds K⋆ to within ε, given iterations for ε/(5(L/μ)²).
 
-    This is Theorem 6.1.14 with N = ⌈(1 + L/μ) log(10(L/μ)²ℓ/ε)⌉ + 1.
+    This is Theorem 6.1.14 with that accuracy in place of ε in (6.1.15).
     """
     problem, terms = _posed(start, epsilon)
     gains = problem.iterate(error, ESTIMATION(**terms), CORRECTED_ITERATIONS(**terms))
@@ -126,17 +113,16 @@ def _rollout(setting: Setting, epsilon: Any) -> tuple[Any, dict[str, Any]]:
 
 
 @lq.rate(
-    movable(MILD.extend(Sigma_0=VARIED.inputs["Sigma_0"], epsilon=lq.inputs.positive(1e-3, 1, default=0.1))),
-    along={"epsilon": [1, 1e-2, 1e-4, 1e-6, 1e-8], "exploration": DIRECTIONS["exploration"]}
-    | {
-        "copies": DIRECTIONS["copies"],
+    movable(MILD.extend(epsilon=lq.inputs.positive(1e-3, 1, default=0.1))),
+    along={
+        "epsilon": [1, 1e-2, 1e-4, 1e-6, 1e-8],
+        **{name: DIRECTIONS[name] for name in ("exploration", "copies")},
         "pace": [1, 1 / 2, 1 / 4, 1 / 8, 1 / 16],
         "price": [1, 4, 16, 64, 256],
     },
     effort=0.3,
-    id="thm-6.1.14/step-rollout",
-    source=SOURCE + ", proof",
-    latex=r"\|\hat{Q}_t-Q_t\| \leq \tilde{O}(1)\frac{\varepsilon}{2240}\frac{\mu}{\mu+L}(\mu/L)^{23/2}",
+    id=THESIS.step("thm-6.1.14/step-rollout"),
+    latex=[r"\|\hat{Q}_t-Q_t\|_F \leq \tilde{O}(1)", ESTIMATION, r"\quad\text{if}\quad T =", ROLLOUT],
     uses=["thm-6.1.1", "thm-6.1.1/exact"],
     reading="The measured side is the root of the exact constant of thm-6.1.1/exact over √T, for K⋆, where "
     "the iterates end up. K_play is the initial gain. " + MOVES,
@@ -144,8 +130,7 @@ def _rollout(setting: Setting, epsilon: Any) -> tuple[Any, dict[str, Any]]:
 def rollout(setting: Setting, epsilon: float) -> Any:
     """The rollout length (6.1.16) makes LSTD-Q as accurate as (6.1.24) asks.
 
-    With T the maximum in (6.1.16), ‖Q̂_t − Q_t‖_F is at most a constant times
-    (ε/2240)(μ/(μ + L))(μ/L)^(23/2).
+    Here μ and L are as in Theorem 6.1.14, σ_η ≤ σ_w, and P∞ is the stationary covariance of x under K₀.
     """
     length, terms = _rollout(setting, epsilon)
     risk = setting._replace(K=lqr_gain(*setting[:4])).limit_risk()
@@ -154,27 +139,17 @@ def rollout(setting: Setting, epsilon: float) -> Any:
 
 def gain_errors(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Generator) -> Any:
     """‖K_N − K⋆‖ after four iterations of Algorithm 2."""
-    system = setting.A, setting.B, setting.S, setting.R
-    gains = lspi(
-        *system,
-        setting.K_play,
-        iterations=4,
-        steps=sizes,
-        trials=trials,
-        rng=rng,
-        reuse_data=False,
-        **setting.play,
-    )
+    system, run = setting[:4], {"steps": sizes, "trials": trials, "rng": rng, **setting.play}
+    gains = lspi(*system, setting.K_play, iterations=4, reuse_data=False, **run)
     return np.linalg.matrix_norm(gains[:, :, -1] - lqr_gain(*system), ord=2)
 
 
 @lq.rate(
-    MILD.extend(Sigma_0=VARIED.inputs["Sigma_0"], setting=Setting),
+    MILD,
     along={"size": [16, 64, 256, 1024, 8192]},
     delta=0.1,
     measure=gain_errors,
-    id="thm-6.1.14/step-simulated",
-    source=SOURCE,
+    id=THESIS.companion("thm-6.1.14/step-simulated"),
     latex=r"\|K_N-K_\star\| \leq \tilde{O}(1)/\sqrt{T}",
     uses=["thm-6.1.14/corrected"],
     reading="The size is T. On these systems four exact iterations reach K⋆ to far below the statistical "

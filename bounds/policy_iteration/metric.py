@@ -8,11 +8,14 @@ from numpy import ndarray
 import lqrcheck as lq
 from lqrcheck.linalg import inv, invariant_metric, lambda_max, lambda_min, maximum, minimum, norm, sigma_min
 
+from .. import THESIS
+
 _alpha, _beta, _distance, _mu, _size = sympy.symbols("alpha beta distance mu size", positive=True)
-CONTRACTION = lq.Formula(_alpha / (_alpha + _beta))
-METRIC_FROM_NORM = lq.Formula(_distance / _mu)
-NORM_FROM_METRIC = lq.Formula(_size * (sympy.exp(_distance) - 1))
-LINEAR_NORM_FROM_METRIC = lq.Formula(sympy.E * _size * _distance)
+_NOTATION = {"beta": r"\lambda_{\min}(A)", "size": r"\|A\|", "distance": r"\delta_\infty(A,B)"}
+CONTRACTION = lq.Formula(_alpha / (_alpha + _beta), _NOTATION)
+METRIC_FROM_NORM = lq.Formula(_distance / _mu, {"distance": r"\|A-B\|"})
+NORM_FROM_METRIC = lq.Formula(_size * (sympy.exp(_distance) - 1), _NOTATION)
+LINEAR_NORM_FROM_METRIC = lq.Formula(sympy.E * _size * _distance, _NOTATION)
 
 
 def _definite(size: str = "n") -> lq.Input:
@@ -24,38 +27,32 @@ def _beside(name: str, *, above: bool = False) -> lq.Input:
     step = lq.inputs.psd("n", scale=(1, 1), condition=1e6)
 
     def make(draw: lq.Draw) -> ndarray:
-        X, D = draw[name], step.make(draw)
+        X, D = draw[name], draw.of("step", step)
         way = draw.choice("way", ("add", "scale") if above else ("add", "scale", "both", "apart"))
         if way == "apart":
-            return _definite().make(draw)
+            return draw.of("apart", _definite())
         size = draw.real("size", 1e-5, 1e3, log=True)
         if way == "scale":
             return X * (1 + size)
         # The small multiple of X keeps the order through rounding.
-        moved = X * (1 + 1e-9) + D * (size * lambda_min(X) / (norm(D) or 1.0))
+        moved = X / lq.inputs.INSIDE + D * (size * lambda_min(X) / (norm(D) or 1.0))
         return moved / (1 + size / 2) if way == "both" else moved
 
-    return lq.Input(make, ("n", "n"), _definite().holds, "is positive definite")
+    return _definite().drawn(make)
 
 
-_PAIRS = lq.Family(
-    "pairs of positive definite matrices with n in (1, 5)",
-    n=(1, 5),
-    X=_definite(),
-    Y=_beside("X"),
-    A=lq.inputs.psd("n"),
-    M=lq.inputs.matrix("n", "n"),
+def _family(description: str, **inputs: Any) -> lq.Family:
+    return lq.Family(f"{description} positive definite matrices with n in (1, 5)", n=(1, 5), **inputs)
+
+
+_PAIRS = _family(
+    "pairs of", X=_definite(), Y=_beside("X"), A=lq.inputs.psd("n"), M=lq.inputs.matrix("n", "n")
 )
-
-
-def _named(description: str, *, above: bool) -> lq.Family:
-    return lq.Family(description + " with n in (1, 5)", n=(1, 5), A=_definite(), B=_beside("A", above=above))
 
 
 @lq.claim(
     _PAIRS,
-    id="lem-6.1.9/a",
-    source="Tu (2019), Lemma 6.1.9 (i)",
+    id=THESIS.statement("lem-6.1.9/a", at="Lemma 6.1.9 (i)"),
     latex=r"\delta_\infty(X,Y) = \delta_\infty(X^{-1},Y^{-1}) = \delta_\infty(MXM^\top,MYM^\top)",
     effort=0.15,
 )
@@ -71,15 +68,14 @@ def invariance(X: ndarray, Y: ndarray, M: ndarray) -> dict[str, lq.Relation]:
 
 @lq.claim(
     _PAIRS,
-    id="lem-6.1.9/b",
-    source="Tu (2019), Lemma 6.1.9 (ii)",
-    latex=r"\delta_\infty(A+X,A+Y) \leq \frac{\alpha}{\alpha+\beta}\delta_\infty(X,Y)",
+    id=THESIS.statement("lem-6.1.9/b", at="Lemma 6.1.9 (ii)"),
+    latex=[r"\delta_\infty(A+X,A+Y) \leq", CONTRACTION, r"\delta_\infty(X,Y)"],
     effort=0.25,
 )
 def translation(X: ndarray, Y: ndarray, A: ndarray) -> lq.Relation:
     """Adding a semidefinite A contracts δ∞.
 
-    The factor is α/(α + β), where α = max(λ_max(X), λ_max(Y)) and β = λ_min(A).
+    Here α = max(λ_max(X), λ_max(Y)).
     """
     factor = CONTRACTION(alpha=maximum(lambda_max(X), lambda_max(Y)), beta=lambda_min(A))
     return lq.le(invariant_metric(A + X, A + Y), factor * invariant_metric(X, Y))
@@ -87,9 +83,8 @@ def translation(X: ndarray, Y: ndarray, A: ndarray) -> lq.Relation:
 
 @lq.claim(
     _PAIRS.extend(m=(1, 5), A=_definite("m"), B=lq.inputs.psd("n"), M=lq.inputs.matrix("m", "n")),
-    id="lem-6.1.10",
-    source="Tu (2019), Lemma 6.1.10",
-    latex=r"\delta_\infty(f(X),f(Y)) \leq \frac{\alpha}{\lambda_{\min}(A)+\alpha}\delta_\infty(X,Y)",
+    id=THESIS.statement("lem-6.1.10"),
+    latex=[r"\delta_\infty(f(X),f(Y)) \leq", CONTRACTION, r"\delta_\infty(X,Y)"],
     reading="M may be singular, and it may be rectangular.",
     uses=["lem-6.1.9"],
     effort=0.25,
@@ -97,23 +92,20 @@ def translation(X: ndarray, Y: ndarray, A: ndarray) -> lq.Relation:
 def riccati_map_contracts(X: ndarray, Y: ndarray, A: ndarray, B: ndarray, M: ndarray) -> lq.Relation:
     """The map f(X) = A + M(B + X⁻¹)⁻¹Mᵀ contracts δ∞.
 
-    Here A is positive definite and B semidefinite. The factor is α/(λ_min(A) + α), where α is the
-    larger of λ_max(MXMᵀ) and λ_max(MYMᵀ).
+    Here A is positive definite, B is semidefinite, and α = max(λ_max(MXMᵀ), λ_max(MYMᵀ)).
     """
     images = [A + M @ inv(B + inv(Z)) @ M.T for Z in (X, Y)]
     alpha = maximum(lambda_max(M @ X @ M.T), lambda_max(M @ Y @ M.T))
-    return lq.le(
-        invariant_metric(*images), CONTRACTION(alpha=alpha, beta=lambda_min(A)) * invariant_metric(X, Y)
-    )
+    factor = CONTRACTION(alpha=alpha, beta=lambda_min(A))
+    return lq.le(invariant_metric(*images), factor * invariant_metric(X, Y))
 
 
 @lq.claim(
-    _named("pairs of positive definite matrices", above=False).extend(
+    _family("pairs of", A=_definite(), B=_beside("A")).extend(
         mu=lq.Input(lambda A, B: minimum(lambda_min(A), lambda_min(B)), ())
     ),
-    id="prop-6.1.11",
-    source="Tu (2019), Proposition 6.1.11",
-    latex=r"\delta_\infty(A,B) \leq \frac{\|A-B\|}{\mu}",
+    id=THESIS.statement("prop-6.1.11"),
+    latex=[r"\delta_\infty(A,B) \leq", METRIC_FROM_NORM],
     reading="μ is positive. The search takes the largest μ allowed, for which the bound is least.",
     effort=0.2,
 )
@@ -125,15 +117,8 @@ def metric_from_norm(A: ndarray, B: ndarray, mu: Any) -> lq.Relation:
 
 
 @lq.claim(
-    lq.Family(
-        "chains of three positive definite matrices with n in (1, 5)",
-        n=(1, 5),
-        B=_definite(),
-        A_1=_beside("B", above=True),
-        A_2=_beside("A_1", above=True),
-    ),
-    id="prop-6.1.12",
-    source="Tu (2019), Proposition 6.1.12",
+    _family("chains of three", B=_definite(), A_1=_beside("B", above=True), A_2=_beside("A_1", above=True)),
+    id=THESIS.statement("prop-6.1.12"),
     latex=r"\delta_\infty(A_1,B) \leq \delta_\infty(A_2,B)",
     effort=0.15,
 )
@@ -143,14 +128,10 @@ def monotonicity(B: ndarray, A_1: ndarray, A_2: ndarray) -> lq.Relation:
     return lq.le(invariant_metric(A_1, B), invariant_metric(A_2, B))
 
 
-_ORDERED = _named("ordered pairs of positive definite matrices", above=True)
-
-
 @lq.claim(
-    _ORDERED,
-    id="prop-6.1.13/a",
-    source="Tu (2019), Proposition 6.1.13",
-    latex=r"\|A-B\| \leq \|A\|(\exp(\delta_\infty(A,B))-1)",
+    _family("ordered pairs of", A=_definite(), B=_beside("A", above=True)),
+    id=THESIS.statement("prop-6.1.13/a"),
+    latex=[r"\|A-B\| \leq", NORM_FROM_METRIC],
     effort=0.15,
 )
 def norm_from_metric(A: ndarray, B: ndarray) -> lq.Relation:
@@ -159,14 +140,11 @@ def norm_from_metric(A: ndarray, B: ndarray) -> lq.Relation:
     return lq.le(norm(A - B), NORM_FROM_METRIC(size=norm(A), distance=invariant_metric(A, B)))
 
 
-@lq.claim(
-    _ORDERED,
-    id="prop-6.1.13/b",
-    source="Tu (2019), Proposition 6.1.13",
-    latex=r"\|A-B\| \leq e\|A\|\delta_\infty(A,B)",
+@norm_from_metric.restated(
+    id=THESIS.statement("prop-6.1.13/b"),
+    latex=[r"\|A-B\| \leq", LINEAR_NORM_FROM_METRIC],
     reading="The hypothesis A ⪯ B of the first part stays in force.",
     uses=["prop-6.1.13/a"],
-    effort=0.15,
 )
 def linear_norm_from_metric(A: ndarray, B: ndarray) -> lq.Relation:
     """If A ⪯ B and δ∞(A, B) ≤ 1, then ‖A − B‖ ≤ e‖A‖δ∞(A, B)."""

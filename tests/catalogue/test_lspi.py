@@ -1,13 +1,11 @@
 """The claims on approximate policy iteration can fail, and their adversary plays by the rules."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import lqrcheck as lq
 from lqrcheck.algorithms import approximate_policy_iteration, policy_iteration, q_matrix
-from lqrcheck.bounds import _lspi, ch6_lspi, ch6_lspi_approximate
+from lqrcheck.bounds.policy_iteration import adversary, approximate, constants, lspi
 from lqrcheck.linalg import lqr_gain, midpoint, precision, to_balls
 
 SYSTEM = {
@@ -20,10 +18,12 @@ SYSTEM = {
 
 
 def test_the_adversary_is_admissible_and_stops_at_a_fixed_point(monkeypatch):
-    estimates, greedy_gain, tolerance = [], _lspi.greedy_gain, 2.0**-10
-    monkeypatch.setattr(_lspi, "greedy_gain", lambda Q, n: estimates.append(midpoint(Q)) or greedy_gain(Q, n))
+    estimates, greedy_gain, tolerance = [], adversary.greedy_gain, 2.0**-10
+    monkeypatch.setattr(
+        adversary, "greedy_gain", lambda Q, n: estimates.append(midpoint(Q)) or greedy_gain(Q, n)
+    )
     with precision(256):
-        problem = _lspi.Problem(_lspi.Start(*map(to_balls, SYSTEM.values())))
+        problem = adversary.Problem(adversary.Start(*map(to_balls, SYSTEM.values())))
         gains = midpoint(np.array(problem.iterate(to_balls(-np.eye(3)), to_balls(tolerance), 10**9)))
     estimates.append(estimates[-1])
     for K, Q_hat in zip(gains, estimates, strict=True):
@@ -36,38 +36,39 @@ def test_the_adversary_is_admissible_and_stops_at_a_fixed_point(monkeypatch):
 
 
 def test_exact_iteration_misses_on_the_witness_of_the_theorem():
-    witness = ch6_lspi.sample_complexity.witness
+    witness = lspi.sample_complexity.witness
     system = [witness[name] for name in "ABSR"]
     miss = abs(policy_iteration(*system, witness["K"], iterations=1)[-1] - lqr_gain(*system)).item()
     assert miss == pytest.approx(0.27993, abs=1e-5)
-    assert lq.evaluate(ch6_lspi.sample_complexity, witness).measured == pytest.approx(miss)
-    assert not lq.evaluate(ch6_lspi.sample_complexity_corrected, witness).violated
+    assert lq.evaluate(lspi.sample_complexity, witness).measured == pytest.approx(miss)
+    assert not lq.evaluate(lspi.sample_complexity_corrected, witness).violated
 
 
 @pytest.mark.parametrize(
-    ("module", "claim", "formula"),
+    ("claim", "formula"),
     [
-        (ch6_lspi_approximate, "inexact_iteration_corrected", "SHARP_TOLERANCE"),
-        (ch6_lspi_approximate, "simplified_corrected", "TOLERANCE"),
-        (ch6_lspi_approximate, "gain_converges", "TOLERANCE"),
-        (ch6_lspi, "sample_complexity_corrected", "ESTIMATION"),
+        (approximate.inexact_iteration_corrected, approximate.SHARP_TOLERANCE),
+        (approximate.simplified_corrected, constants.TOLERANCE),
+        (approximate.gain_converges, constants.TOLERANCE),
+        (lspi.sample_complexity_corrected, lspi.ESTIMATION),
     ],
+    ids=lambda value: getattr(value, "id", ""),
 )
-def test_too_loose_a_tolerance_is_caught(monkeypatch, module, claim, formula):
-    claim, instance = getattr(module, claim), SYSTEM | {"epsilon": 1e-12}
+def test_too_loose_a_tolerance_is_caught(mutate, claim, formula):
+    instance = SYSTEM | {"epsilon": 1e-12}
     assert lq.evaluate(claim, instance).violated is False
-    monkeypatch.setattr(module, formula, lq.Formula(_lspi.mu / 10))
+    mutate(formula, to=constants.mu / 10)
     assert lq.evaluate(claim, instance).violated
 
 
-def test_too_few_iterations_are_refuted(monkeypatch):
-    monkeypatch.setattr(ch6_lspi_approximate, "STEPS", lq.Formula(_lspi.mu**0))
-    [result] = lq.check(replace(ch6_lspi_approximate.simplified_corrected), seed=1)
+def test_too_few_iterations_are_refuted(mutate):
+    mutate(approximate.STEPS, to=1)
+    [result] = lq.check(approximate.simplified_corrected, seed=1, fresh=True, jobs=1)
     assert result.verdict == "refuted"
     assert result.certified
 
 
-def test_a_rollout_of_order_one_over_epsilon_is_refuted(monkeypatch):
-    monkeypatch.setattr(ch6_lspi, "ROLLOUT", lq.Formula(ch6_lspi.ROLLOUT.expr * _lspi.epsilon))
-    claim = replace(ch6_lspi.rollout, along=ch6_lspi.rollout.along[:1])
-    assert lq.check(claim, budget="quick", seed=1)[0].verdict == "refuted"
+def test_a_rollout_of_order_one_over_epsilon_is_refuted(mutate):
+    mutate(lspi.ROLLOUT, constants.epsilon)
+    claim = lspi.rollout.but(along={"epsilon": lspi.rollout.rule.along["epsilon"]})
+    assert lq.check(claim, budget="quick", seed=1, jobs=1)[0].verdict == "refuted"

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 import sympy
 from numpy import ndarray
+from numpy.random import Generator
 
 import lqrcheck as lq
 from lqrcheck.algorithms import robust_iir, robust_objective
 from lqrcheck.errors import NoSolutionError
 from lqrcheck.linalg import norm, sigma_min
+from lqrcheck.systems import Optimum
 
-from .relative_error import Optimum
+from .. import THESIS
+from .relative_error import NOTATION, RELATIVE_ERROR, excess, relative_error
 
 _n, _d, _N, _delta, _sigma_w, _sigma_u, _gramian, _gain, _resolvent = sympy.symbols(
     "n d N delta sigma_w sigma_u gramian gain resolvent", positive=True
@@ -22,18 +25,12 @@ _SAMPLES = (_n + _d) * _sigma_w**2 * _resolvent**2 * (1 / _gramian + _gain**2 / 
 # What the proof gives for C₀ and C₁: from 5ζ and ζ ≤ 1/5, with n + 2d ≤ 2(n + d) and (a + b)² ≤ 2(a² + b²).
 _C_0, _C_1 = 5 * 16 * sympy.sqrt(2), (5 * 16) ** 2 * 2 * 2
 
-RATE = lq.Formula(_ERROR * sympy.sqrt(sympy.log(1 / _delta)))
-SAMPLES = lq.Formula(_C_1 * _SAMPLES * sympy.log(1 / _delta))
-CORRECTED_BOUND = lq.Formula(_C_0 * _ERROR * sympy.sqrt(sympy.log(36 / _delta)))
-CORRECTED_SAMPLES = lq.Formula(_C_1 * _SAMPLES * sympy.log(36 / _delta))
+RATE = lq.Formula(_ERROR * sympy.sqrt(sympy.log(1 / _delta)), NOTATION)
+SAMPLES = lq.Formula(_C_1 * _SAMPLES * sympy.log(1 / _delta), NOTATION)
+CORRECTED_BOUND = lq.Formula(_C_0 * _ERROR * sympy.sqrt(sympy.log(36 / _delta)), NOTATION)
+CORRECTED_SAMPLES = lq.Formula(_C_1 * _SAMPLES * sympy.log(36 / _delta), NOTATION)
 REGRESSION_SAMPLES = lq.Formula(8 * (_n + _d) + 16 * sympy.log(4 / _delta))
 
-_SOURCE = "Tu (2019), Corollary 5.2.10"
-_LEFT = r"\frac{\sqrt{J(A,B,\mathbf{K})}-\sqrt{J_\star}}{\sqrt{J_\star}} \leq "
-_FACTORS = (
-    r"\sigma_w\|\mathfrak{R}_{A+BK}\|_{\mathcal{H}_\infty}"
-    r"\left(\frac{1}{\sqrt{\lambda_G}}+\frac{\|K\|}{\sigma_u}\right)"
-)
 _PRINTED_DELTA = 0.5
 
 
@@ -46,14 +43,7 @@ def _root_covariance(A: ndarray, B: ndarray, T: int, sigma_w: float, sigma_u: fl
 
 
 def estimation_errors(
-    A: ndarray,
-    B: ndarray,
-    T: int,
-    N: int,
-    sigma_w: float,
-    sigma_u: float,
-    trials: int,
-    rng: np.random.Generator,
+    A: ndarray, B: ndarray, T: int, N: int, sigma_w: float, sigma_u: float, trials: int, rng: Generator
 ) -> ndarray:
     """Draws of [Â − A, B̂ − B] for the estimate (3.1.1), from its exact law, at a cost free of N.
 
@@ -61,6 +51,7 @@ def estimation_errors(
     factor of their Wishart matrix. Where the minimiser is not unique, this is the one of least norm.
     """
     (n, d), count = B.shape, min(N, sum(B.shape))
+    # N may be past the range of a 64-bit integer.
     Z = np.tril(rng.standard_normal((trials, n + d, count)), -1)
     Z[:, range(count), range(count)] = np.sqrt(rng.chisquare(float(N) - np.arange(count), (trials, count)))
     Z = np.concatenate([_root_covariance(A, B, T, sigma_w, sigma_u) @ Z[:, :n], sigma_u * Z[:, n:]], axis=1)
@@ -71,12 +62,9 @@ def estimation_errors(
     return (truth @ Z + noise) @ np.linalg.pinv(Z) - truth
 
 
-def _terms(
-    A: ndarray, B: ndarray, S: ndarray, R: ndarray, T: int, sigma_w: float, sigma_u: float
-) -> dict[str, Any]:
+def _terms(best: Optimum, T: int, sigma_w: float, sigma_u: float) -> dict[str, Any]:
     """The symbols of the formulas, but for N and δ."""
-    best, (n, d) = Optimum(A, B, S, R), B.shape
-    gramian = sigma_min(_root_covariance(A, B, T, sigma_w, sigma_u)) ** 2
+    (n, d), gramian = best.B.shape, sigma_min(_root_covariance(best.A, best.B, T, sigma_w, sigma_u)) ** 2
     system = {"gramian": gramian, "gain": norm(best.K), "resolvent": best.resolvent}
     return system | {"n": n, "d": d, "sigma_w": sigma_w, "sigma_u": sigma_u}
 
@@ -89,30 +77,26 @@ def _error_bounds(terms: dict[str, Any], N: int, delta: float) -> tuple[float, f
 
 def _true_errors(
     A: ndarray, B: ndarray, S: ndarray, R: ndarray, T: int, N: int,
-    sigma_w: float, sigma_u: float, trials: int, rng: np.random.Generator,
+    sigma_w: float, sigma_u: float, trials: int, rng: Generator,
 ) -> ndarray:  # fmt: skip
     """The relative error of the synthesised controller, which is infinite where there is none."""
     best, n = Optimum(A, B, S, R), len(A)
-    eps_A, eps_B = _error_bounds(_terms(A, B, S, R, T, sigma_w, sigma_u), N, _PRINTED_DELTA)
+    eps_A, eps_B = _error_bounds(_terms(best, T, sigma_w, sigma_u), N, _PRINTED_DELTA)
 
-    def relative_error(error: ndarray) -> float:
+    def outcome(error: ndarray) -> float:
         try:
             solved = robust_iir(A + error[:, :n], B + error[:, n:], S, R, eps_A, eps_B, taps=1)
         except NoSolutionError:
             return np.inf
-        return best.relative_error(solved.controller)
+        return relative_error(best, solved.controller)
 
-    return np.array([relative_error(E) for E in estimation_errors(A, B, T, N, sigma_w, sigma_u, trials, rng)])
-
-
-def _scalar(low: float, high: float) -> lq.Input:
-    return lq.Input(lambda draw: np.array([[draw.real("value", low, high)]]), ("n", "n"), lambda M: True)
+    return np.array([outcome(E) for E in estimation_errors(A, B, T, N, sigma_w, sigma_u, trials, rng)])
 
 
 @lq.rate(
     lq.families.lqr(n=1, d=1, scale=2).extend(
         "stable scalar systems with little noise, identified from one rollout",
-        A=_scalar(0.3, 0.7),
+        A=lq.inputs.unconstrained(lambda draw: np.array([[draw.real("value", 0.3, 0.7)]]), ("n", "n")),
         T=(1, 3),
         N=(1, 1),
         sigma_w=lq.inputs.positive(1e-16, 1e-8, default=1.0),
@@ -120,9 +104,8 @@ def _scalar(low: float, high: float) -> lq.Input:
     along={"sigma_w": [1e-8, 1e-10, 1e-12, 1e-14, 1e-16]},
     delta=_PRINTED_DELTA,
     measure=_true_errors,
-    id="cor-5.2.10",
-    source=_SOURCE,
-    latex=_LEFT + "C_0" + _FACTORS + r"\sqrt{\frac{(n+d)\log(1/\delta)}{N}}",
+    id=THESIS.statement("cor-5.2.10"),
+    latex=[RELATIVE_ERROR, "C_0", RATE, r"\quad\text{if}\quad N \geq", SAMPLES],
     reading="Checked at δ = ½. The synthesis is given the ε_A and ε_B of Proposition 3.1.1, and least "
     "squares gives its least-norm solution, drawn from its exact law. C₁ is the proof's 25600, and any other "
     "value is met once σ_w is small enough. There ε is so small that the solver's point is within its "
@@ -136,58 +119,46 @@ def _scalar(low: float, high: float) -> lq.Input:
         "log(36/δ) for log(1/δ), which vanishes as δ → 1.",
         "cor-5.2.10/corrected",
     ),
-    witness={"n": 1, "d": 1, "A": np.eye(1) / 2, "B": np.eye(1), "S": np.eye(1), "R": np.eye(1)}
-    | {"T": 1, "N": 1, "sigma_w": 1e-8, "sigma_u": 1.0},
+    witness={"A": 0.5, "B": 1, "S": 1, "R": 1, "T": 1, "N": 1, "sigma_w": 1e-8, "sigma_u": 1.0},
 )
 def end_to_end(
-    measured: ndarray,
-    A: ndarray,
-    B: ndarray,
-    S: ndarray,
-    R: ndarray,
-    T: int,
-    N: int,
-    sigma_w: float,
-    sigma_u: float,
-) -> lq.Relation:
-    """Robust synthesis from N rollouts is sub-optimal by O(1/√N).
+    measured: ndarray, A: ndarray, B: ndarray, S: ndarray, R: ndarray,
+    T: int, N: int, sigma_w: float, sigma_u: float,
+) -> lq.Relation:  # fmt: skip
+    """Robust synthesis from N rollouts is sub-optimal by O(1/√N), with probability 1 − δ.
 
-    Let λ_G be the least eigenvalue of the covariance of x_T, and h = ‖(zI − A − BK)⁻¹‖_H∞. If
-    N ≥ C₁(n + d)σ_w²h²(1/λ_G + ‖K‖²/σ_u²) log(1/δ), then with probability 1 − δ the relative error in √J
-    is at most C₀σ_w h(1/√λ_G + ‖K‖/σ_u)√((n + d) log(1/δ)/N), for universal C₀ and C₁.
+    λ_G is the least eigenvalue of the covariance of x_T, K is the optimal gain, and ℜ_M = (zI − M)⁻¹, whose
+    norm the hypothesis calls h. C₀ is universal, as is the C₁ that the thesis has in place of 25600.
     """
-    terms = _terms(A, B, S, R, T, sigma_w, sigma_u) | {"delta": _PRINTED_DELTA}
+    terms = _terms(Optimum(A, B, S, R), T, sigma_w, sigma_u) | {"delta": _PRINTED_DELTA}
     lq.assume(lq.ge(N, SAMPLES(**terms)), "N ≥ C₁(n + d)σ_w²h²(1/λ_G + ‖K‖²/σ_u²) log(1/δ)")
     return lq.le(measured, RATE(N=N, **terms))
 
 
 def _certified_errors(
     A: ndarray, B: ndarray, S: ndarray, R: ndarray, T: int, N: int, delta: float,
-    sigma_w: float, sigma_u: float, trials: int, rng: np.random.Generator,
+    sigma_w: float, sigma_u: float, trials: int, rng: Generator,
 ) -> ndarray:  # fmt: skip
     """An upper bound on the optimum's relative error, which is infinite where an error exceeds its ε."""
     best, n = Optimum(A, B, S, R), len(A)
-    eps_A, eps_B = _error_bounds(_terms(A, B, S, R, T, sigma_w, sigma_u), N, delta)
+    eps_A, eps_B = _error_bounds(_terms(best, T, sigma_w, sigma_u), N, delta)
 
     def bound(error_A: ndarray, error_B: ndarray) -> float:
         if norm(error_A) > eps_A or norm(error_B) > eps_B:
             return np.inf
-        return best.excess(robust_objective(A + error_A, B + error_B, S, R, eps_A, eps_B, best.K))
+        return excess(best, robust_objective(A + error_A, B + error_B, S, R, eps_A, eps_B, best.K))
 
     errors = estimation_errors(A, B, T, N, sigma_w, sigma_u, trials, rng)
     return np.array([bound(E[:, :n], E[:, n:]) for E in errors])
 
 
-def _fewest(
-    A: ndarray, B: ndarray, S: ndarray, R: ndarray, T: int, delta: float, sigma_w: float, sigma_u: float
-) -> int:
-    terms = _terms(A, B, S, R, T, sigma_w, sigma_u) | {"delta": delta}
-    return math.ceil((1 + 1e-9) * max(CORRECTED_SAMPLES(**terms), REGRESSION_SAMPLES(**terms)))
+def _fewest(_best: Optimum, T: int, delta: float, sigma_w: float, sigma_u: float) -> int:
+    terms = _terms(_best, T, sigma_w, sigma_u) | {"delta": delta}
+    return math.ceil(max(CORRECTED_SAMPLES(**terms), REGRESSION_SAMPLES(**terms)) / lq.inputs.INSIDE)
 
 
-def _rollouts(draw: lq.Draw) -> int:
-    fewest = _fewest(*(draw[name] for name in ("A", "B", "S", "R", "T", "delta", "sigma_w", "sigma_u")))
-    return fewest * draw.choice("multiple", (1, 1, 1, 10, 1000))
+def _rollouts(draw: lq.Draw, _least: int) -> int:
+    return _least * draw.choice("multiple", (1, 1, 1, 10, 1000))
 
 
 @lq.whp(
@@ -195,12 +166,13 @@ def _rollouts(draw: lq.Draw) -> int:
         T=(1, 6),
         delta=lq.inputs.scalar(0.02, 0.999, default=0.05),
         N=lq.Input(_rollouts, (), lambda N: N >= 1, "≥ 1", integer=True, default=_fewest),
+        _best=Optimum,
+        _least=_fewest,
     ),
     delta="delta",
     measure=_certified_errors,
-    id="cor-5.2.10/corrected",
-    source=_SOURCE,
-    latex=_LEFT + r"80\sqrt{2}" + _FACTORS + r"\sqrt{\frac{(n+d)\log(36/\delta)}{N}}",
+    id=THESIS.statement("cor-5.2.10/corrected"),
+    latex=[RELATIVE_ERROR, CORRECTED_BOUND, r"\quad\text{if}\quad N \geq", CORRECTED_SAMPLES],
     reading="The constants are those that the proof gives. The estimate is drawn from its exact law, since N "
     "is beyond simulation. The measured side bounds the optimum of (5.2.18) from above: it is the objective "
     "at the point of Lemma 5.2.9, and a trial in which an error exceeds its ε counts as a failure.",
@@ -212,10 +184,9 @@ def end_to_end_with_enough_rollouts(
 ) -> lq.Relation:  # fmt: skip
     """The end-to-end bound holds once N also suffices for least squares.
 
-    Suppose also that N ≥ 8(n + d) + 16 log(4/δ), and put log(36/δ) for log(1/δ). Then the corollary
-    holds with C₀ = 80√2 and C₁ = 25600.
+    That takes N ≥ 8(n + d) + 16 log(4/δ). The symbols and the probability 1 − δ are those of cor-5.2.10.
     """
-    terms = _terms(A, B, S, R, T, sigma_w, sigma_u) | {"delta": delta}
+    terms = _terms(Optimum(A, B, S, R), T, sigma_w, sigma_u) | {"delta": delta}
     lq.assume(lq.ge(float(N), REGRESSION_SAMPLES(**terms)), "N ≥ 8(n + d) + 16 log(4/δ)")
     lq.assume(lq.ge(float(N), CORRECTED_SAMPLES(**terms)), "N ≥ C₁(n + d)σ_w²h²(1/λ_G + ‖K‖²/σ_u²) log(36/δ)")
     return lq.le(measured, CORRECTED_BOUND(N=N, **terms))

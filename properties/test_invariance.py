@@ -61,7 +61,7 @@ def test_the_cost_is_quadratic_in_the_noise(s):
 
 def constant(claim, values):
     """The constant of a limit whose function takes `measured`, with nothing simulated."""
-    values = claim.family.complete(lq.families.fit(values, claim.family), claim.wanted) | {"measured": 1.0}
+    values = claim.family.complete(claim.fit(values), claim.wanted) | {"measured": 1.0}
     return claim(**{name: values[name] for name in claim.takes}).links[0].bound
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 import lqrcheck as lq
 from lqrcheck import algorithms
-from lqrcheck.bounds import EXAMPLES
 from lqrcheck.errors import NoSolutionError, NumericalError
 from lqrcheck.linalg import dare, norm
 from lqrcheck.report.style import COLOURS, figure, series
 
+from .. import EXAMPLES
 from .tables import Row, Task, column, draw_spreads, grouped, label_plainly, spread
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ import numpy as np
 
 import lqrcheck as lq
 from lqrcheck import algorithms
-from lqrcheck.bounds import EXAMPLES
 from lqrcheck.linalg import dare, lqr_gain
 from lqrcheck.report.style import figure, series
 
+from .. import EXAMPLES
 from .model_based import SUBOPTIMALITY
 from .tables import Row, Task, column, draw_spreads, grouped, spread
 

@@ -7,7 +7,8 @@ from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from ..errors import InputError
-from ..families import Family, fit
+from ..families import Family
+from ..families._fitting import fit
 from ..families._input import Values, parameters
 from ..papers import Paper, Reference, Role
 from .trace import replaced

@@ -3,7 +3,6 @@
 from ..papers import EXAMPLES
 from . import inputs
 from ._family import Family
-from ._fitting import fit
 from ._genes import Draw
 from ._input import Input
 from ._stability import with_stability
@@ -15,7 +14,6 @@ __all__ = [
     "Family",
     "Input",
     "cancelling_pairs",
-    "fit",
     "fixed",
     "inputs",
     "lqr",

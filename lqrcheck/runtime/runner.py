@@ -15,8 +15,8 @@ from ..engine.inspection import has_formula, latex_of
 from ..engine.results import Result, Results, conclude
 from ..engine.tasks import Plan, Task
 from ..errors import InputError, LqrcheckError, NumericalError
-from ..families import fit, lqr
-from ..families._fitting import input_named
+from ..families import lqr
+from ..families._fitting import fit, input_named
 from ..systems import load_system
 from . import witnesses
 from .discovery import address, select

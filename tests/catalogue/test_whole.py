@@ -7,18 +7,20 @@ import pytest
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.harness import baseline, fingerprints
-from lqrcheck.harness.catalogue import catalogue
-from lqrcheck.harness.derivations import used_by
+from lqrcheck.claims.derivations import named, used_by
+from lqrcheck.report.mathml import typeset
 from lqrcheck.report.statements import describe, errata
+from lqrcheck.runtime.discovery import catalogue
+from lqrcheck.studies import baseline
 
 ROOT = Path(__file__).parents[2]
 BASELINE = ROOT / "properties" / "baseline.json"
 CLAIMS = catalogue()
+KNOWN = list(CLAIMS.values())
 SECTIONS = {"3.1": 4, "3.2": 1, "4.0": 7, "5.1": 6, "5.2": 11, "6.1": 18, "6.2": 21}
 HEADLINE = ["prop-3.1.1", "thm-5.1.1", "thm-5.2.8", "thm-6.1.1", *(f"thm-6.2.{k}" for k in range(1, 6))]
 FORMULAS = {
-    formula: f"{name.rpartition('.')[2]}.{key}"
+    formula: f"{name.removeprefix('lqrcheck.bounds.')}.{key}"
     for name, module in sorted(sys.modules.items(), reverse=True)
     if name.startswith("lqrcheck.bounds.")
     for key, value in vars(module).items()
@@ -38,19 +40,20 @@ def test_all_68_numbered_statements_are_covered():
 @pytest.mark.parametrize("claim", CLAIMS.values(), ids=CLAIMS)
 def test_a_claim_has_its_source_and_an_erratum_has_its_witness_and_repair(claim):
     assert claim.title
-    assert claim.latex
+    assert typeset(claim.latex).startswith("<math")
     assert claim.source.startswith("Tu (2019)")
     for id in claim.uses:
-        assert used_by(lq.Claim(None, "claim", None, "user", uses=[id]), CLAIMS), id
+        assert named(id, claim, KNOWN), id
     if claim.erratum:
         assert claim.witnesses or claim.single
         assert not CLAIMS[claim.erratum.repair].erratum
-    if "corrected" in claim.id:
-        assert not [used.id for used in used_by(claim, CLAIMS) if used.erratum]
+    assert bool(claim.repairs) == ("corrected" in claim.id)
+    if claim.repairs:
+        assert not [used.id for used in used_by(claim, KNOWN) if used.erratum]
 
 
 def test_show_flags_a_statement_that_rests_on_a_refuted_one():
-    assert "cor-6.2.11/d  [REFUTED]" in "\n".join(describe(CLAIMS["thm-6.2.2"], CLAIMS))
+    assert "cor-6.2.11/d  [REFUTED]" in "\n".join(describe(CLAIMS["thm-6.2.2"], KNOWN))
 
 
 def test_the_errata_page_is_current():
@@ -85,32 +88,35 @@ def mutants(expr):
 
 
 @pytest.fixture(scope="module")
-def users(entries):
-    """For each formula, the claims that evaluate it, the cheapest to evaluate first."""
-    found, read = {}, fingerprints._read
-    with pytest.MonkeyPatch.context() as patch:
-        for claim in sorted(CLAIMS.values(), key=lambda claim: -claim.effort):
+def traces(entries):
+    """Each claim's calls on the instances of its baseline."""
+    return {
+        claim: [claim.rule.observe(claim, each["values"])[0].trace for each in entries[claim.id]["instances"]]
+        for claim in KNOWN
+    }
 
-            def spy(trace, claim=claim, **options):
-                for formula, _ in trace.formulas:
-                    found.setdefault(formula, {})[claim] = None
-                return read(trace, **options)
 
-            patch.setattr(fingerprints, "_read", spy)
-            baseline.differences(claim, entries[claim.id])
-    return found
+def test_a_bound_that_is_a_formula_is_shown_from_that_formula(traces):
+    bounds = {
+        claim: {
+            f for trace in found for f, value in trace.formulas for link in trace.links if link.bound is value
+        }
+        for claim, found in traces.items()
+    }
+    assert sum(map(bool, bounds.values())) > 80
+    assert not [claim for claim, formulas in bounds.items() if formulas - set(claim.display)]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("formula", FORMULAS, ids=FORMULAS.values())
-def test_the_guard_catches_every_change_to_a_formula(formula, entries, users, monkeypatch):
+def test_the_guard_catches_every_change_to_a_formula(formula, entries, traces, mutate):
+    users = [claim for claim, found in traces.items() if any(formula in dict(t.formulas) for t in found)]
+    users.sort(key=lambda claim: -claim.effort)  # the cheapest to evaluate first
     original = formula.expr
     for mutant in dict.fromkeys([original * sympy.Rational(21, 20), *mutants(original)]):
-        monkeypatch.setattr(formula, "expr", mutant)
         if mutant != original:
-            assert any(baseline.differences(claim, entries[claim.id]) for claim in users.get(formula, ())), (
-                mutant
-            )
+            mutate(formula, to=mutant)
+            assert any(baseline.differences(claim, entries[claim.id]) for claim in users), mutant
 
 
 def check_evidence(results):

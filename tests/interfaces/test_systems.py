@@ -10,7 +10,7 @@ import scipy.io
 import scipy.sparse
 
 import lqrcheck as lq
-from lqrcheck.harness.runner import on_system
+from lqrcheck.runtime.runner import on_system
 
 CLAIM = """
 import numpy as np
@@ -135,7 +135,7 @@ def test_control_objects_and_built_in_systems(tmp_path):
     assert lq.evaluate(tmp_path / "lemma.py", system).measured == pytest.approx(MEASURED)
     assert lq.evaluate(tmp_path / "lemma.py", "7.1.1").measured == pytest.approx(0.137287, rel=1e-5)
     with pytest.raises(lq.LqrcheckError, match="continuous-time"):
-        lq.load_system(control.ss(*plant))
+        lq.evaluate(tmp_path / "lemma.py", lq.load_system(control.ss(*plant), S=CLEAN["S"], R=1))
 
 
 def test_check_holds_the_given_matrices_and_searches_the_rest(cli, tmp_path):
@@ -212,7 +212,7 @@ def test_a_rate_drops_the_directions_that_move_the_plant():
     assert result.worst["derived"]["B_scaled"] == [[1], [0]]
     assert (result.worst["copies"], result.worst["idle"]) == (1, 0)
     [trajectory] = on_system(lq.select(["prop-3.2.1"])[:1], pair)
-    assert {name for name, _ in trajectory.along} == {"c_0", "k", "sigma_u"}
+    assert set(trajectory.rule.along) == {"c_0", "k", "sigma_u"}
     with pytest.raises(lq.LqrcheckError, match="Every direction"):
         lq.check("thm-6.2.4/corrected", system=pair)
 

@@ -1,12 +1,13 @@
 import csv
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
 
 import lqrcheck as lq
-from lqrcheck.harness.results import Results, write_results
+from lqrcheck.engine.results import Results, write_results
 from lqrcheck.report.mathml import typeset
 
 HOSTILE = r"=<script>alert(1)</script> 5% a_b & $x \input{x} ‖K̂ − Â‖² ≤ σ_w Γ⁹ 𝓕 Aᵀ 漢"
@@ -40,7 +41,8 @@ def test_the_page_opens_in_chromium(folder):
     assert dom.count("<section") == 251
     assert dom.count("(refuted)") == 250
     assert all(part in dom for part in ("<mfrac>", "<polyline", "&lt;script&gt;alert(1)"))
-    assert "<script>alert(1)</script></" not in dom
+    assert "<script>" in HOSTILE
+    assert "<script" not in re.sub(r'="[^"]*"', "", dom)  # an attribute's value is text, and may show a `<`
 
 
 def test_the_latex_compiles(folder):

@@ -101,7 +101,7 @@ def test_a_symbolic_claim_reads_a_float_as_the_number_meant_or_refuses_it():
 
 def test_a_symbolic_claim_is_not_refuted_where_its_domain_is_empty():
     claim = lq.symbolic({"x": (0, np.inf), "y": (lambda x: x, 1)})(lambda x, y: lq.le(x, y))
-    assert check(claim).verdict != "refuted"
+    assert check(claim).reason == "unconfirmed"
 
 
 @pytest.mark.parametrize(

@@ -189,7 +189,7 @@ def test_an_equality_hypothesis_holds_by_construction():
 
 def test_an_input_that_only_approximates_its_meaning_refutes_nothing():
     family = lq.Family(n=(2, 3), Q=lambda draw, n: np.linalg.qr(draw.entries("G", n, n))[0])
-    assert check(lambda Q: lq.le(1e6 * norm(inv(Q) - Q.T), 1e-12), family).verdict != "refuted"
+    assert check(lambda Q: lq.le(1e6 * norm(inv(Q) - Q.T), 1e-12), family).verdict == "supported"
     result = check(lambda Q: lq.le(norm(Q - Q.T), 1), family)
     assert result.verdict == "refuted"
     assert np.allclose(np.linalg.svd(result.witness["Q"])[1], 1)

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 
 import lqrcheck as lq
+from lqrcheck.engine.search.climbing import mutate
 from lqrcheck.families._genes import Draw, RandomSource
 from lqrcheck.families._hypothesis import generate
-from lqrcheck.harness.climbing import mutate
 from lqrcheck.linalg import float_only, is_stable, lambda_min, norm, spectral_radius
 
 LQR = lq.families.lqr()

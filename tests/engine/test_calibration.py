@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lqrcheck as lq
-from lqrcheck.harness import intervals
+from lqrcheck.engine.sampling import intervals
 
 ONE = lq.families.fixed()
 SEEDS = range(10)
@@ -22,7 +22,7 @@ def coin(rate, delta):
 @pytest.mark.parametrize("delta", [0.002, 0.05, 0.3])
 def test_failure_rates_around_delta(delta):
     assert outcomes(coin(delta / 2, delta)) == {"supported"}
-    assert "refuted" not in outcomes(coin(delta, delta))
+    assert outcomes(coin(delta, delta)) <= {"supported", "underpowered"}
     assert outcomes(coin(2 * delta, delta)) == {"refuted"}
 
 
@@ -96,7 +96,7 @@ def test_a_rare_large_value_is_not_mistaken_for_a_wrong_constant():
     claim = lq.limit(ONE, sizes=[1, 4])(
         lambda size, trials, rng: lq.eq(500.0 * (rng.random(trials) < 1 / 500), 1)
     )
-    assert "refuted" not in outcomes(claim)
+    assert outcomes(claim) <= {"supported", "underpowered", "unsettled"}
 
 
 def test_clipping_recovers_the_limit_law_of_an_estimator_with_no_mean():
@@ -145,7 +145,7 @@ def test_a_constant_that_climbs_and_levels_off_is_not_refuted():
 
 def test_a_ladder_may_descend_and_may_hide_logarithms():
     assert exact_rate(lambda x: x**-0.5, [1, 0.1, 0.01, 1e-3, 1e-4]) == "refuted"
-    assert exact_rate(lambda x: np.log(x) ** 2, [4, 8, 16, 32, 64]) != "supported"
+    assert exact_rate(lambda x: np.log(x) ** 2, [4, 8, 16, 32, 64]) == "unsettled"
     assert exact_rate(lambda x: np.log(x) ** 2, [4, 8, 16, 32, 64], logs={"x": 2}) == "supported"
 
 

@@ -6,10 +6,11 @@ import matplotlib
 import numpy as np
 import pytest
 
+from lqrcheck.bounds.figures.model_based import COMPARED, _summarise, _trial
+from lqrcheck.bounds.figures.tables import column, spread
 from lqrcheck.errors import InputError
-from lqrcheck.experiments import FIGURES, reproduce
-from lqrcheck.experiments._model_based import COMPARED, _summarise, _trial
-from lqrcheck.experiments._tables import column, spread
+from lqrcheck.experiments import reproduce
+from lqrcheck.papers import FIGURES
 from lqrcheck.report.style import figure, save
 
 
@@ -31,7 +32,7 @@ def quick(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.parametrize("name", list(FIGURES))
 def test_each_figure_is_written(quick, name):
     assert (quick / f"figure-{name}.pdf").read_bytes().startswith(b"%PDF")
     assert (quick / f"figure-{name}.png").read_bytes().startswith(b"\x89PNG")

@@ -21,5 +21,9 @@ class UndecidedError(NumericalError):
     """Balls are too wide to decide a comparison. More precision may settle it."""
 
 
+class AsymmetryError(InputError, NumericalError):
+    """A matrix is far from symmetric: by mistake, or because cancellation has left only round-off."""
+
+
 class NotBallSafeError(LqrcheckError, TypeError):
     """A ball was about to be rounded to a float, which would void its guarantee."""

@@ -7,8 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, UndecidedError
 from ..linalg import cholesky, inv, is_ball, lambda_max, lambda_min, maximum, midpoint, norm
+
+
+class TieError(UndecidedError):
+    """Balls can show neither that the sides of a strict inequality are equal, nor that they differ."""
 
 
 class Link(NamedTuple):
@@ -35,6 +39,17 @@ class Link(NamedTuple):
         if isinstance(x, np.ndarray) or isinstance(y, np.ndarray):
             return maximum(*(_scalar_ratio(a, b) for a, b in np.broadcast(x, y)))
         return _scalar_ratio(x, y)
+
+    def is_tied(self) -> bool:
+        """Whether a strict link has equal sides. Balls that only overlap cannot tell, and raise."""
+        if self.sign != "<":
+            return False
+        gaps = [x - y for x, y in np.broadcast(self.measured, self.bound) if math.isfinite(number(y))]
+        if any(gap.is_zero() if is_ball(gap) else gap == 0 for gap in gaps):
+            return True
+        if any(is_ball(gap) and gap.is_finite() and gap.contains(0) for gap in gaps):
+            raise TieError("The sides of a strict inequality agree to every digit that was computed.")
+        return False
 
     def sides(self) -> tuple[float, float]:
         """Both sides as numbers: the tightest entries of arrays, and Frobenius norms for = and ⪯."""
@@ -96,10 +111,19 @@ class Relation:
         raise InputError("A relation has no truth value. Return a list of relations instead of using `and`.")
 
 
+def real(side: Any) -> Any:
+    """`side`, which must have no imaginary part."""
+    if not (isinstance(side, np.ndarray | np.complexfloating) and side.dtype.kind == "c"):
+        return side
+    if side.imag.any():
+        raise TypeError("A side of a relation is complex. Compare its abs(), or its .real if that is meant.")
+    return side.real
+
+
 def _side(side: Any) -> Any:
     if type(side) is complex:  # Python's `x ** 0.5` for a negative x, where NumPy's is NaN
         return math.nan
-    return np.asarray(side) if isinstance(side, list | tuple) else side
+    return real(np.asarray(side) if isinstance(side, list | tuple) else side)
 
 
 def _chain(sign: str, sides: tuple[Any, ...]) -> Relation:
@@ -123,7 +147,7 @@ def le(measured: Any, bound: Any, *further: Any) -> Relation:
 
 
 def lt(measured: Any, bound: Any) -> Relation:
-    """measured < bound. As a hypothesis it excludes a tie; as a conclusion it is the same as `le`."""
+    """measured < bound, which a tie breaks."""
     return _chain("<", (measured, bound))
 
 

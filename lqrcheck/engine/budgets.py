@@ -18,19 +18,25 @@ class Budget:
     name: str
     evaluations: int  # of a deterministic claim
     share_of_examples: float  # of the number of instances that support requires
-    candidates: int  # instances that a whp claim is piloted on
+    candidates: int  # instances that a random claim is piloted on, before its kind and cost scale them
     instances: int  # instances that a random claim is judged on
     failures: int  # a whp claim gets this many trials over min(δ, 1 - δ)
     trials: int  # the most trials on one instance of a limit
+    exponent: float  # sample a rate until its slope is known this well
     half_width: float  # sample a limit until its relative interval is this narrow
+
+    @property
+    def breadth(self) -> float:
+        """How much wider than the default its searches are."""
+        return self.candidates / BUDGETS["default"].candidates
 
 
 BUDGETS = {
     budget.name: budget
     for budget in (
-        Budget("quick", 1200, 0.1, 6, 2, 100, 2**12, np.inf),
-        Budget("default", 12_000, 1, 24, 4, 400, 2**17, np.inf),
-        Budget("thorough", 120_000, 1, 96, 8, 1600, 2**19, 0.01),
+        Budget("quick", 1200, 0.1, 6, 2, 100, 2**12, 0.15, np.inf),
+        Budget("default", 12_000, 1, 24, 4, 400, 2**17, 0.04, np.inf),
+        Budget("thorough", 120_000, 1, 96, 8, 1600, 2**19, 0.02, 0.01),
     )
 }
 

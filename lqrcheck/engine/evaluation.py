@@ -1,4 +1,4 @@
-"""One call of a claim's function, in float64 or in balls, and what came of it."""
+"""One call of a claim's function, and what came of it."""
 
 import math
 import sysconfig
@@ -6,25 +6,19 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from ..claims.claim import Claim, Function
-from ..claims.relations import Link, links_of, number
+from ..claims.relations import Link, TieError, links_of, number
 from ..claims.trace import ACTIVE, Excluded, Hypothesis, Trace
-from ..errors import InputError, LqrcheckError, NoSolutionError, NumericalError
+from ..errors import AsymmetryError, InputError, LqrcheckError, NoSolutionError, NumericalError
 from ..families._input import Values
-from ..linalg import is_ball, midpoint, precision, to_balls
-from .tolerances import BALL_TIE, LINALG_TIE
+from .tolerances import BALL_TIE
 
-#: Above this dimension, balls are too slow for anything but confirming a violation.
-_LARGE = 16
-#: Float arithmetic on an integer up to this stays within the tie.
-_COUNT = 100
-_PRECISIONS = (256, 1024)
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
     str(Path(__file__).parents[1]),
@@ -53,6 +47,10 @@ class Outcome:
     ratio: float = math.nan
     violated: bool = False
     certified: bool = False
+    #: With `undefined`: something certainly has no value, such as an unstable loop's cost. It is not 0/0.
+    impossible: bool = False
+    #: With `numerical`: a strict inequality may be an equality.
+    tied: bool = False
 
 
 @contextmanager
@@ -119,15 +117,20 @@ def relate(claim: Claim, arguments: Values, trace: Trace) -> list[Link]:
 
 
 def _compare(claim: Claim, links: list[Link], trace: Trace) -> Outcome:
-    ratios, undecided = [], None
+    ratios, broken, undecided = [], [], None
     for link in links:
         try:
-            ratios.append((link.ratio(), link))
+            ratios.append((ratio := link.ratio(), link))
+            if math.isnan(number(ratio)):
+                continue
+            if ratio - 1 > BALL_TIE:
+                broken.append((ratio, link))
+            elif link.is_tied():
+                broken.append((1.0, link))
+        except AsymmetryError:
+            raise
         except NumericalError as error:
             undecided = error
-    broken = [
-        (ratio, link) for ratio, link in ratios if not math.isnan(number(ratio)) and ratio > 1 + BALL_TIE
-    ]
     if not broken and undecided:
         raise undecided
     if not broken and any(math.isnan(number(ratio)) for ratio, _ in ratios):
@@ -136,7 +139,8 @@ def _compare(claim: Claim, links: list[Link], trace: Trace) -> Outcome:
     return Outcome("ok", trace, "", links, link, number(ratio), bool(broken))
 
 
-def _run(claim: Claim, values: Values, enforce: bool, balls: bool) -> Outcome:
+def run(claim: Claim, values: Values, supplied: Values, *, enforce: bool, balls: bool) -> Outcome:
+    """One call on an instance, with the arguments that the claim's rule has `supplied`."""
     trace = Trace(enforce, claim.dropped)
     try:
         if balls or len(values) < len(claim.names) or not enforce:
@@ -146,11 +150,13 @@ def _run(claim: Claim, values: Values, enforce: bool, balls: bool) -> Outcome:
                 trace.hypotheses.append(Hypothesis(name, bool(holds)))
             elif not holds:
                 return Outcome("outside", trace, name)
-        return _compare(claim, relate(claim, values, trace), trace)
+        return _compare(claim, relate(claim, values | supplied if supplied else values, trace), trace)
     except Excluded:
         return Outcome("excluded", trace, trace.hypotheses[-1].name)
     except NumericalError as error:
-        return Outcome("numerical", trace, str(error))
+        if balls and isinstance(error, AsymmetryError):  # in balls it is not round-off
+            raise ClaimError(describe(claim, error)) from error
+        return Outcome("numerical", trace, str(error), tied=isinstance(error, TieError))
     except ClaimError:
         raise
     except Exception as error:
@@ -159,73 +165,11 @@ def _run(claim: Claim, values: Values, enforce: bool, balls: bool) -> Outcome:
         if not enforce and isinstance(error, InputError):
             return Outcome("undefined", trace, str(error))
         if not enforce or _has_no_value(claim, error):
-            return Outcome("undefined", trace, describe(claim, error))
+            impossible = isinstance(error, NoSolutionError)
+            return Outcome("undefined", trace, describe(claim, error), impossible=impossible)
         raise ClaimError(describe(claim, error)) from error
 
 
 def in_floats(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
     """Evaluate on an instance, whole or as stored. A violation found this way is only a candidate."""
-    return _run(claim, values, enforce, balls=False)
-
-
-def in_balls(claim: Claim, values: Values, *, enforce: bool = True) -> Outcome:
-    """Evaluate rigorously on a stored instance, rebuilding its derived inputs and raising the precision."""
-    outcome = _enclosed(claim, values, enforce)
-    if not (outcome.violated and outcome.link):
-        return outcome
-    # A violation that is small, or has a zero side and so no scale, may come from rounded data.
-    faint = outcome.ratio <= 1 + LINALG_TIE or not all(np.any(midpoint(side)) for side in outcome.link[1:3])
-    if not (blurred := _blurred(claim, values, constants=faint)):
-        doubtful = faint and not outcome.certified
-    elif (again := _enclosed(claim, values | blurred, enforce)).link and not again.violated:
-        return again
-    else:
-        doubtful = faint and not (again.violated and again.certified)
-    if doubtful:
-        return Outcome("numerical", outcome.trace, "Round-off in its constants may be the whole gap.")
-    return outcome
-
-
-def _blurred(claim: Claim, values: Values, *, constants: bool) -> Values:
-    """As balls, the inputs that hide round-off: a large k in (1 + 1/k)**k, or a fixed value such as 0.1."""
-    blurred = {}
-    for name, value in values.items():
-        spec = claim.family.inputs[name]
-        typed = constants and spec.constant and not spec.requirement and np.asarray(value).dtype == float
-        if typed or (isinstance(value, int) and abs(value) > _COUNT):
-            with precision(_PRECISIONS[0]):  # as an operand of a ball, a long float gets a few ulps
-                blurred[name] = to_balls(np.zeros(np.shape(value))) + value
-    return blurred
-
-
-def _enclosed(claim: Claim, values: Values, enforce: bool) -> Outcome:
-    for bits in (claim.rule.bits, 4 * claim.rule.bits) if claim.rule.bits else _PRECISIONS:
-        with precision(bits), np.errstate(all="ignore"):
-            outcome = _run(claim, values, enforce, balls=True)
-        if outcome.status != "numerical":
-            break
-    if link := outcome.link:
-        outcome.certified = any(is_ball(side) for side in link[1:3]) or all(map(_is_exact, link[1:3]))
-        outcome.violated &= outcome.certified or outcome.ratio > 1 + LINALG_TIE
-    return outcome
-
-
-def large(values: Values) -> bool:
-    """Whether balls would take so long that they are kept for confirming a violation."""
-    return any(np.ndim(value) == 2 and min(np.shape(value)) > _LARGE for value in values.values())
-
-
-def carefully(claim: Claim, values: Values, *, enforce: bool = True) -> tuple[Outcome, Outcome | None]:
-    """Evaluate in balls if possible. If they fail, return float64's outcome and their failure."""
-    if large(values) and not claim.rule.bits:
-        outcome = in_floats(claim, values, enforce=enforce)
-        if not outcome.ratio > 1 + LINALG_TIE:
-            return replace(outcome, violated=False), None
-    if (rigorous := in_balls(claim, values, enforce=enforce)).status not in ("unsafe", "numerical"):
-        return rigorous, None
-    return replace(in_floats(claim, values, enforce=enforce), violated=False), rigorous
-
-
-def _is_exact(side: Any) -> bool:
-    """Whole numbers and infinities, as in a count or the cost of an unstable loop, carry no round-off."""
-    return bool(np.all(np.floor(side) == side))
+    return run(claim, values, {}, enforce=enforce, balls=False)

@@ -55,6 +55,7 @@ class Result:
     paper: str = ""
     role: str = "statement"
     repairs: str = ""
+    misses: float | None = None
 
     @property
     def paper_name(self) -> str:

@@ -1,6 +1,6 @@
 """Units of work. A decision rule is a generator that yields tasks and is sent their values."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from ..claims.claim import Claim
@@ -22,3 +22,19 @@ class Task(NamedTuple):
 
 
 Plan = Generator[list[Task], list[Any], T]
+
+
+def together(plans: Sequence[Plan[T]]) -> Plan[list[T]]:
+    """Run plans side by side, so that their tasks share the workers, and return their values in order."""
+    ended: dict[int, T] = {}
+    replies: dict[int, Any] = dict.fromkeys(range(len(plans)))
+    while replies:
+        asked = {}
+        for index, reply in replies.items():
+            try:
+                asked[index] = plans[index].send(reply)
+            except StopIteration as end:
+                ended[index] = end.value
+        values = iter((yield [task for tasks in asked.values() for task in tasks]) if asked else ())
+        replies = {index: [next(values) for _ in tasks] for index, tasks in asked.items()}
+    return [ended[index] for index in range(len(plans))]

@@ -3,9 +3,9 @@
 #: In balls. A constant that the claim works out in floats, such as 1 / (1 - 0.99**2), is no more
 #: accurate than this, and balls cannot know.
 BALL_TIE = 2.0**-40
-#: In float64, where a few operations made both sides: a trial, or a ratio that the search scores.
+#: For a ratio that the search scores in float64, and that balls will check.
 FLOAT_TIE = 1e-9
-#: For sides that never became balls, and that linalg computes to 1e-6.
+#: For sides that never became balls, such as those of a trial, and that linalg computes to 1e-6.
 LINALG_TIE = 1e-5
 #: For an algebraic number, which sympy evaluates to `EXACT_DIGITS` digits.
 EXACT_TIE, EXACT_DIGITS = 1e-50, 60

@@ -122,6 +122,15 @@ class Family:
         """The free part of an instance: all that a witness needs."""
         return {name: value for name, value in values.items() if self.inputs[name].free}
 
+    def shaken(self, values: Values, size: float, rng: np.random.Generator) -> Values:
+        """The stored instance with each float moved by about `size`, relatively. Symmetry is kept."""
+        shaken = self.stored(values)
+        for name, value in shaken.items():
+            if not isinstance(value, int | str):
+                shake = rng.uniform(-size, size, np.shape(value))
+                shaken[name] = value * (1 + (shake + shake.T if shake.shape == shake.T.shape else shake))
+        return shaken
+
     def complete(self, values: Values, names: Iterable[str], *, balls: bool = False) -> Values:
         """Add to `values` the derived inputs and defaults that `names` and their hypotheses need."""
         done: Values = {}

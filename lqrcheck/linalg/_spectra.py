@@ -7,10 +7,11 @@ import numpy as np
 import scipy
 from flint import arb, arb_mat, ctx
 
-from lqrcheck.errors import InputError, NumericalError
+from lqrcheck.errors import AsymmetryError, InputError, NumericalError
 from lqrcheck.linalg import _balls
 from lqrcheck.linalg._balls.matrices import sum_of_squares, symmetric_part
 from lqrcheck.linalg._balls.number import midpoint, root
+from lqrcheck.linalg._balls.recheck import RECHECK
 from lqrcheck.linalg._escalation import FLOAT_ONLY, enclose, in_balls, require_finite
 from lqrcheck.linalg._kernels.arithmetic import magnitude
 from lqrcheck.linalg._kernels.norms import operator_norm, symmetrise
@@ -22,27 +23,36 @@ RESOLUTION = 1e-8
 _LAPACK_FROM = 24
 
 
-class AsymmetryError(InputError, NumericalError):
-    """A matrix is far from symmetric: by mistake, or because cancellation has left only round-off."""
+#: Asymmetry is refused above this share of the largest entry: in floats, in balls whose computed floats
+#: are being shaken, and in other balls, where it must also exceed their radii.
+_SKEW_IN_FLOATS, _SKEW_WHEN_SHAKEN, _SKEW_IN_BALLS = 1e-2, 1e-4, 2.0**-40
+#: What cancellation leaves is smaller than this, and has at most this many significant bits.
+_LARGEST_RESIDUE, _RESIDUE_BITS = 1e-3, 20
 
 
 def symmetric(M: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return M and its symmetric part in float64, refusing an M that is plainly not symmetric.
-
-    After cancellation, as in AᵀVA − V, round-off can be as large as the result, so no relative test
-    is safe alone. Asymmetry is refused only if it is large both relatively and absolutely.
-    """
+    """Return M and its symmetric part in float64, refusing an M that is plainly not symmetric."""
     M = square_matrix(M, name)
     part = np.empty(M.shape)
     skew, size = symmetrise(M if M.dtype == FLOAT else midpoint(M), part)
     if size == math.inf:
         require_finite(**{name: M})
-    if skew > 1e-2 * size and skew > 1e-3 and not FLOAT_ONLY.get():
+    if skew > _SKEW_IN_BALLS * size and not FLOAT_ONLY.get() and _is_askew(M, skew, size):
         raise AsymmetryError(
             f"{name} must be symmetric, but it differs from its transpose by {skew:.3g}; "
             f"if that is round-off, pass ({name} + {name}.T) / 2"
         )
     return M, part
+
+
+def _is_askew(M: np.ndarray, skew: float, size: float) -> bool:
+    """Whether the asymmetry is M's own. After cancellation, as in AᵀVA − V, round-off can be all there is."""
+    if M.dtype == FLOAT:
+        residue = skew <= _LARGEST_RESIDUE and not (np.ldexp(np.frexp(M)[0], _RESIDUE_BITS) % 1).any()
+        return skew > _SKEW_IN_FLOATS * size and not residue
+    recheck = RECHECK.get()
+    allowed = size * (_SKEW_WHEN_SHAKEN if recheck and recheck.shake is not None else _SKEW_IN_BALLS)
+    return any(entry.abs_lower() > allowed for entry in (M - M.T).flat)
 
 
 def norm(M: Any, kind: int | str = 2) -> Any:

@@ -6,7 +6,8 @@ import numpy as np
 
 from lqrcheck.errors import InputError
 from lqrcheck.linalg._balls.number import Ball, as_arb, is_ball, midpoint
-from lqrcheck.linalg._escalation import require_finite
+from lqrcheck.linalg._balls.recheck import RECHECK
+from lqrcheck.linalg._escalation import FLOAT_ONLY, require_finite
 from lqrcheck.linalg._kernels.norms import ASYMMETRIC, DEFINITE, INDEFINITE, classify_cost
 
 MAX_DIMENSION = 500
@@ -47,13 +48,15 @@ def as_array(x: Any, name: str) -> np.ndarray:
 
 
 def matrix(x: Any, name: str) -> np.ndarray:
-    """Return a matrix. A scalar is 1×1 and a vector is a column."""
-    if type(x) is np.ndarray and x.dtype == FLOAT and x.ndim == 2 and x.size and x.flags.carray:
-        return x
-    array = as_array(x, name)
-    if array.ndim > 2 or array.size == 0:
-        raise InputError(f"{name} must be a matrix with at least one entry, but its shape is {array.shape}")
-    return array if array.ndim == 2 else array.reshape(-1, 1)
+    """Return a matrix. A scalar is 1×1 and a vector is a column. During a recheck it is in balls."""
+    if not (type(x) is np.ndarray and x.dtype == FLOAT and x.ndim == 2 and x.size and x.flags.carray):
+        x = as_array(x, name)
+        if x.ndim > 2 or x.size == 0:
+            raise InputError(f"{name} must be a matrix with at least one entry, but its shape is {x.shape}")
+        x = x if x.ndim == 2 else x.reshape(-1, 1)
+    if (recheck := RECHECK.get()) and recheck.lifting and x.dtype == FLOAT and not FLOAT_ONLY.get():
+        return _ball_array(x, name)
+    return x
 
 
 def square_matrix(x: Any, name: str) -> np.ndarray:

@@ -51,6 +51,10 @@ def _perform(function: Callable[..., Any], claim: Claim | bytes | str, arguments
             return ClaimError(describe(claim, error))
 
 
+def _contents(x: Any) -> Any:
+    return x.tolist() if hasattr(x, "tolist") else vars(x)
+
+
 @dataclass(eq=False)
 class _Waiter:
     index: int
@@ -165,7 +169,7 @@ class Scheduler:
         claim = task.claim
         owner = task.experiment.function if task.experiment else claim
         code = self._pack(owner, claim) if self.journal else id(owner)
-        text = json.dumps(task.arguments, default=lambda x: x.tolist() if hasattr(x, "tolist") else vars(x))
+        text = json.dumps(task.arguments, default=_contents)
         return hashlib.sha256(
-            repr((task.function.__qualname__, code, claim.rule.most_at_once, text)).encode()
+            repr((task.function.__qualname__, code, text)).encode()
         ).hexdigest()

@@ -48,7 +48,7 @@ def test_a_residual_that_never_became_a_ball_refutes_nothing():
     ("values", "function", "refuted"),
     [
         ({"a": 0.1, "b": 0.2, "c": 0.3}, lambda a, b, c: lq.eq(a + b - c, 0), False),
-        ({"a": 0.1, "b": 0.2, "c": 0.3 + 1e-13}, lambda a, b, c: lq.eq(a + b - c, 0), True),
+        ({"a": 0.1, "b": 0.2, "c": 0.3000000000001}, lambda a, b, c: lq.eq(a + b - c, 0), True),
         ({"U": [[0.6, -0.8], [0.8, 0.6]]}, lambda U: lq.le(norm(U) - 1, 0), False),
         ({"rho": 0.999999}, lambda rho: lq.eq(1 / (1 - rho), 1e6), False),
         ({"rho": 0.999999}, lambda rho: lq.eq(1 / (1 - rho), 1e6 + 1), True),

@@ -14,14 +14,15 @@ from ...families import Family
 from ...families._genes import RandomSource
 from ...families._input import Values
 from ..budgets import Settings, generator
-from ..evaluation import ClaimError, carefully, quietly
+from ..confirmation import carefully
+from ..evaluation import ClaimError, quietly
 from ..results import Result, as_system, conclude
 from ..search.findings import Finding, Tally, finding
 from ..search.hunt import search
 from ..search.shrinking import shrink
 from ..summary import Evaluation, Request, instance_for
 from ..tasks import Plan, Task
-from ..tolerances import FLOAT_TIE, SAME_FROM_SOLVER, SAME_IN_FLOATS
+from ..tolerances import FLOAT_TIE, LINALG_TIE, SAME_FROM_SOLVER, SAME_IN_FLOATS
 from .rule import Observation, Rule
 
 MIN_EXAMPLES = 200
@@ -32,6 +33,7 @@ _UNDEFINED_SHARE = 0.02
 _CLEAR_RATIO = 1.01
 #: The fewest and the most evaluations that simplify a witness.
 _SHRINKING = (50, 3000)
+_NO_SIDES = {"measured": None, "bound": None, "link": ""}
 
 
 def claim(family: Family, *, precision: int | None = None, **options: Unpack[Options]) -> Decorator:
@@ -79,7 +81,10 @@ def _evaluate(claim: Claim, values: Values, result: Evaluation) -> None:
         raise ClaimError(outcome.problem)
     result.sign, (result.measured, result.bound) = outcome.link.sign, outcome.link.sides()
     result.tightness, result.certified = outcome.ratio, outcome.certified
-    result.violated = outcome.violated and all(result.assumptions.values())
+    unconfirmed = bool(failure and failure.status == "unsafe" and outcome.ratio > 1 + LINALG_TIE)
+    result.violated = (outcome.violated or unconfirmed) and all(result.assumptions.values())
+    if failure and outcome.ratio > 1 + LINALG_TIE:
+        result.message = f"Warning: float64 shows a violation that balls could not confirm. {failure.problem}"
     for link in outcome.links:
         measured, bound = link.sides()
         result.links.append({"label": link.label, "sign": link.sign, "measured": measured, "bound": bound})
@@ -103,7 +108,7 @@ def replay(claim: Claim, values: Values) -> Tally:
     tally = Tally()
     with quietly():
         outcome, failure = carefully(claim, values)
-    if failure and outcome.ratio > 1 + FLOAT_TIE:
+    if failure and (outcome.ratio > 1 + FLOAT_TIE or failure.tied):
         tally.doubt = (failure.status, failure.problem, finding(outcome, values, {}))
     tally.count(outcome)
     tally.sampled = tally.stages
@@ -167,9 +172,12 @@ def _decide(claim: Claim, settings: Settings, replays: list[Values]) -> Plan[Res
             "tightness": findings[-1].ratio,
             "worst": as_system(claim, findings[-1].values),
         }
-        if name:
-            ratios = dict(sorted({found.values[name]: found.ratio for found in findings}.items()))
-            evidence["by_dimension"] = {f"{name}={size}": ratio for size, ratio in ratios.items()}
+    if name:
+        # An unconfirmed ratio belongs here too, or the table would say that nothing came above 1.
+        candidates = [*findings, *(tally.doubt[2] for tally in tallies if tally.doubt)]
+        candidates.sort(key=lambda found: (found.violated, found.ratio))
+        ratios = {found.values[name]: found.ratio for found in candidates}
+        evidence["by_dimension"] = {f"{name}={size}": ratios[size] for size in sorted(ratios)}
     if violations := [found for found in findings if found.violated]:
         clear = [found for found in violations if found.ratio >= min(_CLEAR_RATIO, violations[-1].ratio)]
         witness = min(clear, key=lambda found: sum(map(np.size, found.values.values())))
@@ -195,6 +203,18 @@ def _without_violation(claim: Claim, settings: Settings, tallies: list[Tally]) -
             message = message.rstrip(".") + ". Zero has no scale: write x = y or x ≤ y in place of x - y."
         shown = _shown(found) | {"witness": as_system(claim, found.values)}
         return reason, shown | {"message": message, "tightness": found.ratio}
+    if impossible := [tally.impossible for tally in tallies if tally.impossible]:
+        problem, values = min(impossible, key=lambda found: sum(map(np.size, found[1].values())))
+        message = (
+            f"An instance meets every hypothesis, yet the claim has no value on it; is a hypothesis missing? "
+            f"{problem}"
+        )
+        return "error", {
+            "message": message,
+            "worst": values,
+            "witness": values,
+            "certified": False,
+        } | _NO_SIDES
     statuses, sampled, rechecked = (_total(tallies, name) for name in ("statuses", "sampled", "rechecked"))
     # Round-off makes NaN too, so count only the share that balls confirm.
     confirmed = rechecked["undefined"] / rechecked.total() if rechecked else 0
@@ -204,7 +224,7 @@ def _without_violation(claim: Claim, settings: Settings, tallies: list[Tally]) -
         message = (
             f"The claim has no value on {undefined:.0%} of instances; is a hypothesis missing? {problem}"
         )
-        return "error", {"message": message, "worst": values, "certified": False}
+        return "error", {"message": message, "worst": values, "certified": False} | _NO_SIDES
     needed = 1 if claim.single else (claim.min_examples or MIN_EXAMPLES) * settings.budget.share_of_examples
     if numerical > 0.5:
         return "numerical", {"message": f"Float64 failed on {numerical:.0%} of instances."}
@@ -216,6 +236,16 @@ def _without_violation(claim: Claim, settings: Settings, tallies: list[Tally]) -
             message += f" {name!r} excluded {count}."
         rare = statuses["ok"] < statuses.total() / 10 or claim.single
         return "vacuous" if rare else "underpowered", {"message": message}
-    skipped = statuses["undefined"] + statuses["numerical"]
-    note = f"{skipped} of {statuses.total()} instances had no value in float64 and were passed over."
-    return "supported", {"message": note if skipped else ""}
+    return "supported", {"message": _passed_over(tallies)}
+
+
+def _passed_over(tallies: list[Tally]) -> str:
+    statuses = _total(tallies, "statuses")
+    causes = [f"{statuses['numerical']} that float64 could not resolve"] * bool(statuses["numerical"])
+    if statuses["undefined"]:
+        problem = next(tally.undefined[0] for tally in tallies if tally.undefined)
+        causes.append(
+            f"{statuses['undefined']} that were 0/0, overflowed or had no value before the last hypothesis, "
+            f"as in: {problem.rstrip('.')}"
+        )
+    return f"Of {statuses.total()} instances it passed over {', and '.join(causes)}." if causes else ""

@@ -1,10 +1,11 @@
 """`lq.limit`: an asymptotic constant, or a bound on one."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, Unpack
+from functools import cached_property, partial
+from typing import Unpack
 
 import numpy as np
 
@@ -14,12 +15,15 @@ from ...errors import InputError
 from ...families import Family
 from ...families._input import Values
 from ..budgets import FALSE_REFUTATION, FALSE_SUPPORT, Budget, Settings
-from ..evaluation import ClaimError, where
+from ..evaluation import ClaimError, quietly, where
 from ..results import Result, conclude
-from ..sampling import intervals
-from ..sampling.cases import Case, choose, shortfall, shown
+from ..sampling import intervals, round_off
+from ..sampling.cases import Case, choose, origin, shortfall, shown
 from ..sampling.looks import looks, sample, sample_until
-from ..tasks import Plan
+from ..sampling.selection import Breeding, ranked
+from ..tasks import Plan, Task
+from ..tolerances import LINALG_TIE
+from .convergence import STRIDE, Convergence, Judgement
 from .sampled import Estimate, Sampled, severity
 
 #: A mean needs more trials than a quantile before its normal approximation holds.
@@ -28,11 +32,17 @@ _FIRST_LOOK = 1024
 _CLIP, _PILOT = 50, 256
 #: The instances of a limit that needs no sampling.
 _EXACT_INSTANCES = 200
-#: A refutation rests on the normal approximation far into its tail, which takes many trials,
-#: none of which carries more than this share of the variance.
-_LARGEST_SHARE = 0.1
-_REFUTE_FROM = 4096
-_Z = intervals.z(intervals.REPORTED)
+#: The trials that score an instance, and those that score the worst third again.
+_GLANCE, _SECOND_GLANCE = 256, 1024
+#: The search is wider where the largest size is under this, and narrower where it is over, within these factors.
+_USUAL_SIZE, _BREADTHS = 1024, (0.5, 4)
+_GENERATIONS = 2
+#: The instances that look off and get a longer ladder, the mildest first.
+_MOST_EXTENDED = 3
+#: The instances of an exact limit that are evaluated in balls, if they do not pass in floats.
+_MOST_ENCLOSED = 24
+#: A gap is put down to the claim's own floats if an error in them moves the ratio by this share of it.
+_DOUBTFUL = 0.25
 
 
 def limit(
@@ -51,67 +61,6 @@ def limit(
     """
     rule = Limit(sizes=sizes, margin=margin, clip=clip, measure=measure, batch=batch)
     return rule.decorator(family, options)
-
-
-class Judgement(NamedTuple):
-    verdict: str
-    final: bool
-    level: float
-    error: float
-
-
-def _rung_below(sizes: Sequence[int], rung: int) -> int | None:
-    return max((i for i, size in enumerate(sizes) if 4 * size <= sizes[rung]), default=None)
-
-
-def _remaining_drift(ratios: np.ndarray, sizes: Sequence[int], towards: float) -> float:
-    """How much further the sequence may yet move in the direction `towards`, as a geometric series."""
-    top = len(sizes) - 1
-    middle = _rung_below(sizes, top) or 0
-
-    def step(start: int, end: int) -> tuple[float, float]:
-        return intervals.mean(towards * (ratios[:, end] - ratios[:, start]))
-
-    (last, last_error), (whole, whole_error) = step(middle, top), step(0, top)
-    most = max(0.0, last + 2 * last_error)
-    if most == 0 or max(whole - 3 * whole_error, last - 3 * last_error) <= 0:
-        return most  # no sign that it is heading for the constant
-    if middle == 0:
-        return math.inf
-    below = _rung_below(sizes, middle) or 0
-    spans = math.log(sizes[top] / sizes[middle]) / math.log(sizes[middle] / sizes[below])
-    before, before_error = step(below, middle)
-    decay = most / (spans * (before - 2 * before_error)) if before > 2 * before_error else 1
-    return most * max(1, decay / (1 - decay)) if decay < 1 else math.inf
-
-
-def judge(
-    ratios: np.ndarray, sizes: Sequence[int], sign: str, margin: float, refute: float, support: float
-) -> Judgement:
-    """Judge a table of measured/constant, with one-sided error rates `refute` and `support` for this look."""
-    if not np.isfinite(ratios).all():
-        return Judgement("numerical", True, math.nan, math.nan)
-    level, error = intervals.mean(ratios[:, -1])
-    drift, drift_error = intervals.mean(ratios[:, -1] - ratios[:, _rung_below(sizes, len(sizes) - 1)])
-    sides = {"=": (1, -1), "≥": (-1,)}.get(sign, (1,))  # the directions in which the claim can fail
-    gap, side = max((side * (level - 1), side) for side in sides)
-    # Far under an upper bound, a climb that is small beside the bound may still be a divergence.
-    allowed = margin / 2 * (abs(level) if sign != "=" and side * drift > 0 else max(1, abs(level)))
-    if abs(drift) >= allowed + _Z * drift_error:
-        return Judgement("unsettled", abs(drift) >= allowed + 5 * drift_error, level, error)
-    least_gap = gap - intervals.z(refute / len(sides)) * error
-    if least_gap > margin:
-        spread = (ratios[:, -1] - level) ** 2
-        normal = len(ratios) == 1 or (
-            len(ratios) >= _REFUTE_FROM and spread.max() <= _LARGEST_SHARE * spread.sum()
-        )
-        # Sampling error must not be able to pass a slow drift off as none.
-        if not normal or _Z * drift_error > margin / 2 * max(1, abs(level)):
-            return Judgement("underpowered", False, level, error)
-        clear = least_gap > 3 * _remaining_drift(ratios, sizes, -side)
-        return Judgement("refuted" if clear else "unsettled", clear, level, error)
-    within = gap + intervals.z(support) * error < margin
-    return Judgement("supported" if within else "underpowered", within, level, error)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,63 +106,203 @@ class Limit(Sampled):
             ._replace(message=f"{clipped:.2%} of trials were clipped." * self.clip)
         )
 
-    def decide(self, claim: Claim, settings: Settings, witnesses: list[Values]) -> Plan[Result]:
+    def _convergence(self, claim: Claim, case: Case) -> Convergence:
+        samples = case.samples
+        if samples.sign == "<":
+            raise ClaimError(f"No ladder can show that the limit at {where(claim)} is strict. Use lq.le.")
+        if not (constant := samples.bound.mean(axis=0)).all():
+            raise ClaimError(
+                f"The limit at {where(claim)} is judged as a ratio, so add 1 to both sides of its 0."
+            )
+        if samples.measured.shape[1] < len(case.sizes):
+            raise ClaimError(
+                f"The limit at {where(claim)} must take `size`, or `sizes` for all rungs at once."
+            )
+        with quietly():  # written so that larger is larger for a negative constant too
+            ratios = 1 + (case.clipped - constant) / abs(constant)
+        return Convergence(ratios, case.sizes, samples.sign, self.margin)
+
+    # The search
+
+    def _scores(
+        self, claim: Claim, cases: list[Case], trials: int, seed: int, faults: Counter[str]
+    ) -> Plan[list[float]]:
+        """The gap that each case surely has, less what a drift might explain, so that mild instances lead."""
+        yield from sample(claim, cases, trials if claim.random else 1, seed, "search", trying=True)
+        faults.update(case.fault for case in cases if case.fault)
+        scores = []
+        for case in cases:
+            if case.samples and self.clip and claim.random:
+                case.cap = _CLIP * np.median(abs(case.samples.measured), axis=0)
+            found = self._convergence(claim, case) if case.samples else None
+            with quietly():
+                drift = max(0, abs(found.last.size) - 2 * found.last.error) if found else 0
+                scores.append(found.gap - found.level[1] - drift if found else math.nan)
+        return scores
+
+    def _search(
+        self, claim: Claim, settings: Settings, witnesses: list[Values], faults: Counter[str]
+    ) -> Plan[tuple[list[Case], int, Counter[str]]]:
+        """The instances to judge, how many were tried, and the hypotheses that were missed."""
+        budget, seed = settings.budget, settings.seed
+        keep = budget.instances if claim.random else math.ceil(_EXACT_INSTANCES * budget.share_of_examples)
+        keep = max(keep, claim.min_examples or 0)
+        breadth = float(np.clip(_USUAL_SIZE / self.largest, *_BREADTHS))
+        candidates = math.ceil(budget.candidates * claim.effort * breadth)
+        cases, seen = yield from choose(claim, max(keep, candidates), seed, witnesses)
+        stored, drawn = [case for case in cases if not case.genes], [case for case in cases if case.genes]
+        if claim.random and len(drawn) <= keep:
+            return cases, len(cases), seen
+        appraise = partial(self._scores, claim, trials=_GLANCE, seed=seed, faults=faults)
+        order = yield from ranked(
+            claim, drawn, appraise, Breeding(_GENERATIONS, math.ceil(candidates / 4), seed)
+        )
+        if not claim.random:
+            return stored + order, len(stored + order), seen
+        appraise = partial(self._scores, claim, trials=_SECOND_GLANCE, seed=seed, faults=faults)
+        worst = yield from ranked(claim, order[: max(keep, len(order) // 3)], appraise, Breeding(0, 0, seed))
+        return stored + [case.afresh() for case in worst[:keep]], len(stored + order), seen
+
+    # The verdict
+
+    def _judge(
+        self, claim: Claim, cases: list[Case], settings: Settings, tests: int, *, extended: bool
+    ) -> Plan[list[Judgement]]:
+        """Sample until each verdict is clear or one looks off. An exact claim's numbers are confirmed."""
         budget = settings.budget
-        count = budget.instances if claim.random else math.ceil(_EXACT_INSTANCES * budget.share_of_examples)
-        cases, seen = yield from choose(claim, max(count, claim.min_examples or 0), settings.seed, witnesses)
-        if not cases:
-            return conclude(claim, "vacuous", hypotheses=seen, message="No instance met the hypotheses.")
-        yield from self.prepare(claim, cases, settings.seed)
         most = max(_FIRST_LOOK, int(budget.trials * claim.effort))
         schedule = looks(_FIRST_LOOK, most) if claim.random else [1]
-        refute, support = FALSE_REFUTATION / len(schedule) / len(cases), FALSE_SUPPORT / len(schedule)
-
-        def ratios(i: int) -> np.ndarray:
-            samples = cases[i].samples
-            if not (constant := samples.bound.mean(axis=0)).all():
-                raise ClaimError(
-                    f"The limit at {where(claim)} is judged as a ratio, so add 1 to both sides of its 0."
-                )
-            if samples.measured.shape[1] < len(self.rungs):
-                raise ClaimError(
-                    f"The limit at {where(claim)} must take `size`, or `sizes` for all rungs at once."
-                )
-            # Written so that larger is larger for a negative constant too.
-            return 1 + (cases[i].clipped - constant) / abs(constant)
+        refute, support = FALSE_REFUTATION / len(schedule) / tests, FALSE_SUPPORT / len(schedule)
 
         def look(i: int) -> Judgement:
-            judgement = judge(ratios(i), self.rungs, cases[i].samples.sign, self.margin, refute, support)
-            wide = judgement.verdict == "supported" and _Z * judgement.error > budget.half_width * abs(
-                judgement.level
-            )
-            return judgement._replace(final=False) if wide else judgement
+            found = self._convergence(claim, cases[i])
+            judgement, (level, error) = found.judge(refute, support, extended=extended), found.level
+            wide = intervals.z(intervals.REPORTED) * error > budget.half_width * abs(level)
+            return judgement._replace(final=False) if wide and judgement.verdict == "supported" else judgement
 
-        judged = yield from sample_until(claim, [[case] for case in cases], schedule, settings.seed, look)
-        sign = cases[0].samples.sign
-        closeness = [{"=": abs(j.level - 1), "≥": -j.level}.get(sign, j.level) for j in judged]
-        i = max(range(len(cases)), key=lambda i: (severity(judged[i].verdict), closeness[i]))
-        verdict = judged[i].verdict
-        with np.errstate(all="ignore"):
-            rungs = np.array([intervals.summary(column, None, intervals.REPORTED) for column in ratios(i).T])
-            y, low, high = (1 / rungs.clip(0)[:, [0, 2, 1]] if sign == "≥" else rungs).T
-            estimate = self.estimate(claim, cases[i])
+        judged = yield from sample_until(
+            claim, [[case] for case in cases], schedule, settings.seed, look, ("off", "refuted")
+        )
+        suspects = [i for i, found in enumerate(judged) if found.verdict != "supported"]
+        if claim.random:
+            suspects = [i for i in suspects if judged[i].verdict in ("off", "refuted")]
+        else:
+            enclosures = yield [
+                Task(round_off.in_balls, claim, (cases[i].values, cases[i].sizes))
+                for i in suspects[:_MOST_ENCLOSED]
+            ]
+            for i, enclosure in zip(suspects, enclosures, strict=False):
+                if enclosure:
+                    cases[i].samples = enclosure._replace(sign=cases[i].samples.sign)
+                    with quietly():
+                        judged[i] = look(i)
+            suspects = [i for i, enclosure in zip(suspects, enclosures, strict=False) if not enclosure]
+        noises = yield [Task(round_off.noise, claim, (cases[i].values, cases[i].sizes)) for i in suspects]
+        for i, noise in zip(suspects, noises, strict=True):
+            judged[i] = Judgement("numerical", True) if noise[-1] == 1 else judged[i]
+        return judged
+
+    def _extend(
+        self, claim: Claim, case: Case, judgement: Judgement, settings: Settings, tests: int
+    ) -> Plan[tuple[Case, Judgement]]:
+        """Judge an instance that looks off, or has nearly settled, on fresh trials and a longer ladder."""
+        for strides in (1, 2) if claim.random else (2,):
+            longer = case.afresh([*self.rungs, *(self.largest * STRIDE ** (k + 1) for k in range(strides))])
+            longer.cap = (
+                np.append(case.cap, [case.cap[-1]] * strides)[: len(longer.sizes)]
+                if np.ndim(case.cap)
+                else case.cap
+            )
+            yield from sample(claim, [longer], _FIRST_LOOK if claim.random else 1, settings.seed, trying=True)
+            if longer.fault:
+                break
+            [after] = yield from self._judge(claim, [longer], settings, tests, extended=True)
+            if after.verdict == "refuted":
+                [doubt] = yield [Task(round_off.doubt, claim, (longer.values, longer.sizes))]
+                after = (
+                    Judgement("numerical", True)
+                    if doubt > _DOUBTFUL * self._convergence(claim, longer).gap
+                    else after
+                )
+            if after.verdict == "underpowered" and judgement.verdict == "nearly":
+                break
+            if after.verdict != "nearly":
+                return longer, after
+        return case, Judgement("unsettled", True)
+
+    def _verdicts(self, claim: Claim, cases: list[Case], settings: Settings) -> Plan[dict[Case, Judgement]]:
+        """The verdict on each case, or on its longer ladder, as far as the first refutation."""
+        verdicts: dict[Case, Judgement] = {}
+        tests, extensions = 2 * len(cases), 0
+
+        def mildness(case: Case) -> tuple[bool, float]:
+            found = self._convergence(claim, case)
+            return judged[case].verdict != "off", (abs(found.last.size) + found.last.error) / max(
+                found.gap, LINALG_TIE
+            )
+
+        while cases:
+            judged = dict(
+                zip(
+                    cases,
+                    (yield from self._judge(claim, cases, settings, tests, extended=False)),
+                    strict=True,
+                )
+            )
+            doubtful = [case for case in cases if judged[case].verdict in ("off", "nearly")]
+            cut_short = any(found.verdict == "off" for found in judged.values())
+            cases = [case for case in cases if cut_short and not judged[case].final and case not in doubtful]
+            verdicts |= {case: found for case, found in judged.items() if case not in doubtful}
+            for case in sorted(doubtful, key=mildness):
+                if extensions >= _MOST_EXTENDED:
+                    verdicts[case] = Judgement("unsettled", True)
+                    continue
+                longer, verdicts[longer] = yield from self._extend(claim, case, judged[case], settings, tests)
+                if verdicts[longer].verdict == "refuted":
+                    return verdicts
+                extensions += verdicts[longer].verdict != "supported"
+        return verdicts
+
+    def decide(self, claim: Claim, settings: Settings, witnesses: list[Values]) -> Plan[Result]:
+        faults = Counter[str]()
+        cases, tried, seen = yield from self._search(claim, settings, witnesses, faults)
+        if not cases:
+            problem = next(iter(faults), "No instance met the hypotheses.")
+            return conclude(claim, "numerical" if faults else "vacuous", hypotheses=seen, message=problem)
+        yield from self.prepare(claim, cases, settings.seed)
+        verdicts = yield from self._verdicts(claim, cases, settings)
+        case = max(verdicts, key=lambda c: (severity(verdicts[c].verdict), self._convergence(claim, c).gap))
+        verdict, found = verdicts[case].verdict, self._convergence(claim, case)
+        with quietly():
+            rungs = np.array(
+                [intervals.summary(column, None, intervals.REPORTED) for column in found.ratios.T]
+            )
+            y, low, high = (1 / rungs.clip(0)[:, [0, 2, 1]] if found.sign == "≥" else rungs).T
+            estimate = self.estimate(claim, case)
         ladder = ", ".join(
-            f"{ratio:.3f} at {size}" for ratio, size in zip(rungs[:, 0], self.rungs, strict=True)
+            f"{ratio:.3f} at {size}" for ratio, size in zip(rungs[:, 0], case.sizes, strict=True)
         )
         evidence = {
             "examples": len(cases),
-            "trials": sum(len(case.samples.measured) for case in cases),
+            "trials": sum(len(each.samples.measured) for each in verdicts),
             "tightness": y[-1],
             "interval": [low[-1], high[-1]],
             "measured": estimate.measured,
             "bound": estimate.bound,
             "hypotheses": seen,
-            "worst": shown(claim, cases[i]),
-            "witness": shown(claim, cases[i]) if verdict == "refuted" else None,
-            "message": f"On the worst instance, measured/constant is {ladder}. {estimate.message}".rstrip(),
-            "curves": [{"name": "size", "x": self.rungs, "y": y, "low": low, "high": high}],
+            "worst": shown(claim, case),
+            "witness": shown(claim, case) if verdict == "refuted" else None,
+            "message": f"On the worst of the {origin(tried, faults)}, measured/constant is {ladder}. {estimate.message}".rstrip(),
+            "curves": [{"name": "size", "x": case.sizes, "y": y, "low": low, "high": high}],
         }
-        usual = {} if claim.random else {"usual": _EXACT_INSTANCES}
-        if verdict == "supported" and (short := shortfall(claim, len(cases), settings, **usual)):
-            return conclude(claim, "vacuous", **evidence | short)
+        if verdict == "supported":
+            usual = {} if claim.random else {"usual": _EXACT_INSTANCES}
+            if short := shortfall(claim, len(cases), settings, **usual):
+                return conclude(claim, "vacuous", **evidence | short)
+            missed = evidence["misses"] = (max if found.sign == "=" else min)(
+                j.missed for j in verdicts.values()
+            )
+            evidence["message"] = (
+                f"{evidence['message']} It would have missed an error of {100 * missed:.2g}% in the constant."
+            )
         return conclude(claim, verdict, **evidence)

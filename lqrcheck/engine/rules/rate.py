@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -15,23 +15,19 @@ from ...claims.experiment import Experiment
 from ...errors import InputError
 from ...families import Family
 from ...families._input import Values
-from ..budgets import FALSE_SUPPORT, Settings, generator
-from ..evaluation import ClaimError, where
+from ..budgets import Settings
+from ..evaluation import quietly
 from ..results import Result, conclude
 from ..sampling import intervals
-from ..sampling.cases import Case, choose, meets, moved, shortfall, shown
-from ..sampling.looks import FIRST_LOOK, looks, sample_until
-from ..tasks import Plan, Task
+from ..sampling.cases import choose, origin, shortfall, shown
+from ..tasks import Plan, together
+from .ladders import Direction, Finding
 from .sampled import Sampled, check_delta, severity
 
 #: A ladder needs this many rungs, each this factor or more from the last.
 _FEWEST_RUNGS, _LEAST_STEP = 5, 1.2
-_GROWING, _LEVEL = 0.3, 0.15
-#: A slope that keeps this share of the one before it is not decaying.
-_UNDECAYED = 0.9
-_REFUTE = 1e-6
-#: Base instances for a claim that needs no sampling. With five rungs they make 200 instances.
-_EXACT_BASES = 40
+#: The instances that the search starts from, at the default budget. With five rungs, the exact ones make 200.
+_EXACT_BASES, _SAMPLED_BASES = 40, 10
 
 Along = Mapping[str, Sequence[float] | Sequence[Sequence[float]]]
 Directions = list[tuple[str, list[float]]]
@@ -57,70 +53,6 @@ def rate(
     """
     rule = Rate(along=along, size=size, delta=delta, logs=logs, measure=measure, batch=batch)
     return rule.decorator(family, options)
-
-
-class Ladder(NamedTuple):
-    """One direction from one base instance. Along `size`, one case holds every rung."""
-
-    name: str
-    rungs: Sequence[float]
-    base: Case
-    cases: list[Case]
-
-
-class Judgement(NamedTuple):
-    verdict: str
-    final: bool
-    slope: float
-
-
-def _ladders(
-    claim: Claim, directions: Directions, base: Case, seed: int
-) -> tuple[list[Ladder], Counter[str]]:
-    """The directions from `base` whose every rung meets the hypotheses."""
-    ladders, seen = [], Counter[str]()
-    for name, rungs in directions:
-        if name == "size":
-            cases = [Case(base.values, [int(rung) for rung in rungs])]
-        else:
-            found = [moved(claim, base, name, x, generator(seed, "rung"), seen) for x in rungs]
-            cases = [case for case in found if case]
-        if len(cases) == len(rungs) or (name == "size" and meets(claim, cases[0], seen)):
-            ladders.append(Ladder(name, rungs, base, cases))
-    return ladders, seen
-
-
-def _columns(ladder: Ladder, side: str) -> list[np.ndarray]:
-    return [column for case in ladder.cases for column in getattr(case.samples, side).T]
-
-
-def slopes(rungs: Sequence[float], table: np.ndarray) -> np.ndarray:
-    """The log-log slope between neighbouring rungs, towards the end of the ladder, and limits on it."""
-    logs = np.log(table.clip(1e-300, 1e300))
-    rise, spread = np.diff(logs[:, 0]), abs(logs - logs[:, :1])
-    down, up = np.hypot(spread[1:, 1], spread[:-1, 2]), np.hypot(spread[1:, 2], spread[:-1, 1])
-    return np.stack([rise, rise - down, rise + up], 1) / abs(np.diff(np.log(rungs)))[:, None]
-
-
-def judge(rungs: Sequence[float], strict: np.ndarray, usual: np.ndarray) -> Judgement:
-    """Judge implied constants, given with the limits for a refutation and with those for support."""
-    if np.isnan(usual[:, 0]).any() or np.isinf(usual[-2:, 0]).any():
-        return Judgement("numerical", True, math.nan)
-    before, last = slopes(rungs, usual)[-2:]
-    if slopes(rungs, strict)[-2:, 1].min() > _GROWING:
-        precise = max(last[2] - last[1], before[2] - before[1]) < max(0.2, 0.3 * last[0])
-        if precise and last[0] >= _UNDECAYED * before[0]:
-            return Judgement("refuted", True, last[0])
-        return Judgement("unsettled", last[2] < _UNDECAYED * before[1], last[0])
-    if last[2] < _LEVEL:
-        return Judgement("supported", True, last[0])
-    return Judgement("unsettled" if last[1] >= _LEVEL else "underpowered", False, last[0])
-
-
-def _exponent(rungs: Sequence[float], sides: list[np.ndarray]) -> float:
-    """The power of the direction that fits the last three rungs."""
-    heights = np.log([abs(np.median(side)) for side in sides[-3:]])
-    return float(np.polyfit(np.log(rungs[-3:]), heights, 1)[0]) if np.isfinite(heights).all() else math.nan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,6 +93,12 @@ class Rate(Sampled):
         return [self.size] if self.size else lengths[:1]
 
     @property
+    def largest(self) -> int:
+        return int(
+            max([*self.rungs, *(max(ladder) for name, ladder in self.directions if name == "size"), 1])
+        )
+
+    @property
     def moves(self) -> tuple[str, ...]:
         return tuple(name for name in self.along if name != "size")
 
@@ -177,80 +115,100 @@ class Rate(Sampled):
     def statistic(self, x: np.ndarray, sign: str, alpha: float) -> tuple[float, float, float]:
         return intervals.summary(x, 1 - self.delta if sign == "≥" and self.delta else self.delta, alpha)
 
-    def _implied_constants(self, claim: Claim, ladder: Ladder, alpha: float) -> np.ndarray:
-        """For each rung, the least constant that would make the bound hold, and limits on it."""
-        sign, bounds = ladder.cases[0].samples.sign, _columns(ladder, "bound")
-        if sign == "=":
-            raise ClaimError(f"The rate at {where(claim)} has one side: state lq.le and lq.ge as two claims.")
-        if sign != "≥" and (bounds[-1] < 0).any():
-            raise ClaimError(f"The rate at {where(claim)} has a negative bound along {ladder.name}.")
-        ratios = [m / b for m, b in zip(_columns(ladder, "measured"), bounds, strict=True)]
-        table = np.array([self.statistic(x, sign, alpha) for x in ratios]).clip(0)
-        logs = np.log(math.e + np.maximum(ladder.rungs, np.divide(1, ladder.rungs)))
-        hidden = logs ** (self.logs or {}).get(ladder.name, 0)
-        return (1 / table[:, [0, 2, 1]] if sign == "≥" else table) / hidden[:, None]
+    def _weighted(self, ratios: np.ndarray, sign: str, weights: np.ndarray) -> np.ndarray:
+        level = None if self.delta is None else self.delta if sign == "≥" else 1 - self.delta
+        return intervals.weighted(ratios, weights, level)
 
     def decide(self, claim: Claim, settings: Settings, witnesses: list[Values]) -> Plan[Result]:
-        budget = settings.budget
-        exact_bases = math.ceil(_EXACT_BASES * budget.share_of_examples * claim.effort)
-        count = budget.instances if claim.random else exact_bases
+        budget, logs = settings.budget, self.logs or {}
+        count = _SAMPLED_BASES * budget.breadth if claim.random else _EXACT_BASES * budget.share_of_examples
+        count = max(math.ceil(count * claim.effort), claim.min_examples or budget.instances)
         bases, seen = yield from choose(claim, count, settings.seed, witnesses)
-        ladders: list[Ladder] = []
-        for found, missed in (
-            yield [Task(_ladders, claim, (self.directions, base, settings.seed)) for base in bases]
-        ):
-            ladders += found
-            seen.update(missed)
-        if not ladders:
-            return conclude(
-                claim, "vacuous", hypotheses=seen, message="No ladder met the hypotheses on every rung."
-            )
-        most = max(FIRST_LOOK, int(budget.trials * claim.effort) // 8)
-        schedule = looks(FIRST_LOOK, most) if claim.random else [1]
-        support = FALSE_SUPPORT / len(schedule)
-
-        def look(i: int) -> Judgement:
-            return judge(
-                ladders[i].rungs, *(self._implied_constants(claim, ladders[i], a) for a in (_REFUTE, support))
-            )
-
-        judged = yield from sample_until(
-            claim, [ladder.cases for ladder in ladders], schedule, settings.seed, look
-        )
-        ranking = sorted(range(len(ladders)), key=lambda i: (severity(judged[i].verdict), judged[i].slope))
-        worst, verdict = ladders[ranking[-1]], judged[ranking[-1]].verdict
-        with np.errstate(all="ignore"):
-            tables = [self._implied_constants(claim, ladder, intervals.REPORTED) for ladder in ladders]
-            top = self.estimate(claim, worst.cases[-1])
-            curves = [
-                {"name": ladders[i].name, "x": ladders[i].rungs, "slope": judged[i].slope}
-                | dict(zip(("y", "low", "high"), tables[i].T, strict=True))
-                | {"exponent": _exponent(ladders[i].rungs, _columns(ladders[i], "measured"))}
-                | {"stated": _exponent(ladders[i].rungs, _columns(ladders[i], "bound"))}
-                for i in {(ladders[i].name, *ladders[i].rungs): i for i in ranking}.values()
-            ]
-        largest = max((row for table in tables for row in table), key=lambda row: row[0])
-        cases = {case.digest: case for ladder in ladders for case in ladder.cases}
-        evidence = {
-            "examples": len(bases)
-            if claim.random
-            else sum(max(1, len(case.sizes)) for case in cases.values()),
-            "trials": sum(len(case.samples.measured) for ladder in ladders for case in ladder.cases),
-            "tightness": largest[0],
-            "interval": largest[1:],
-            "measured": top.measured,
-            "bound": top.bound,
+        directions = [
+            Direction(claim, name, rungs, logs.get(name, 0), self.delta, self._weighted, settings)
+            for name, rungs in self.directions
+        ]
+        findings = yield from together([direction.follow(bases) for direction in directions])
+        for direction in directions:
+            seen.update(direction.seen)
+        judged = [found for found in findings if found.growth]
+        worst = max(findings, key=lambda f: (severity(f.verdict), f.growth.slopes[-1] if f.growth else 0))
+        tried = {case.digest: case for d in directions for each in d.ladders.values() for case in each.cases}
+        instances = len({base.digest for direction in directions for base in direction.ladders})
+        evidence: dict[str, Any] = {
+            "examples": instances if claim.random else sum(max(1, len(c.sizes)) for c in tried.values()),
+            "trials": sum(direction.trials for direction in directions),
             "hypotheses": seen,
-            "worst": shown(claim, worst.base),
-            "witness": shown(claim, worst.cases[-1]) if verdict == "refuted" else None,
-            "message": f"The implied constant grows most along {worst.name}: its last log-log slope is "
-            f"{judged[ranking[-1]].slope:.2f}.",
-            "curves": curves,
+            "curves": [_curve(found, logs.get(found.name, 0)) for found in judged],
         }
-        if verdict == "supported" and len(curves) < len({(name, *rungs) for name, rungs in self.directions}):
-            return conclude(
-                claim, "vacuous", **evidence | {"message": "A direction never met the hypotheses."}
+        if judged:
+            tops = [
+                (y, low, high)
+                for c in evidence["curves"]
+                for y, low, high in zip(c["y"], c["low"], c["high"], strict=True)
+            ]
+            evidence |= {"tightness": max(tops)[0], "interval": max(tops)[1:]}
+        if not (worst.ladder and worst.growth):
+            problem = worst.remark or "No instance met the hypotheses on every rung."
+            return conclude(claim, worst.verdict, message=f"Along {worst.name}: {problem}", **evidence)
+        top = worst.ladder.cases[min(len(worst.ladder.cases), len(worst.rungs)) - 1]
+        with quietly():
+            sides = self.estimate(claim, top)
+        evidence |= {
+            "measured": sides.measured,
+            "bound": sides.bound,
+            "worst": shown(claim, worst.ladder.base),
+        }
+        evidence["message"] = f"{_reading(worst)} {worst.remark}".strip()
+        if worst.verdict == "refuted":
+            # The witness is on the author's own ladder, so that it lies in the family and is tried first next time.
+            stated = next(d for d, found in zip(directions, findings, strict=True) if found is worst).rungs
+            evidence["witness"] = shown(
+                claim, worst.ladder.cases[min(len(worst.ladder.cases), len(stated)) - 1]
             )
-        if verdict == "supported" and (short := shortfall(claim, len(bases), settings)):
-            return conclude(claim, "vacuous", **evidence | short)
-        return conclude(claim, verdict, **evidence)
+        if worst.verdict == "supported":
+            if short := shortfall(claim, len(bases), settings):
+                return conclude(claim, "vacuous", **evidence | short)
+            passed_over = sum((direction.passed_over for direction in directions), Counter[str]())
+            evidence["message"] = _coverage(findings, origin(instances, passed_over))
+            evidence["misses"] = max(found.missed for found in findings)
+        return conclude(claim, worst.verdict, **evidence)
+
+
+def _span(found: Finding) -> str:
+    return f"{found.name} from {found.rungs[0]:g} to {found.rungs[-1]:g}"
+
+
+def _reading(found: Finding) -> str:
+    assert found.growth
+    slope, error = found.growth.slope(-2 if found.growth.replicates is None else -3, -1)
+    spread = f" ± {intervals.z(intervals.REPORTED) * error:.2g}" * (error > 0)
+    return f"Along {_span(found)}, the worst constant ends with the exponent {slope:.3g}{spread}."
+
+
+def _coverage(findings: list[Finding], instances: str) -> str:
+    missed = "; ".join(f"{found.missed:.2g} along {_span(found)}" for found in findings)
+    return f"The worst constant levels off, over the {instances}. It would have missed an exponent too small by {missed}."
+
+
+def _exponent(rungs: Sequence[float], sides: np.ndarray) -> float:
+    """The power of the direction that fits the last three rungs."""
+    with quietly():
+        heights = np.log(abs(np.median(sides[:, : len(rungs)], axis=0)))[-3:]
+    return float(np.polyfit(np.log(rungs[-3:]), heights, 1)[0]) if np.isfinite(heights).all() else math.nan
+
+
+def _curve(found: Finding, logs: float) -> dict[str, Any]:
+    assert found.ladder
+    assert found.growth
+    rungs = np.array(found.rungs, dtype=float)
+    y, low, high = found.envelope / np.log(math.e + np.maximum(rungs, 1 / rungs)) ** logs
+    slope, error = found.growth.slope(-2 if found.growth.replicates is None else -3, -1)
+    spread = intervals.z(intervals.REPORTED) * error
+    return {"name": found.name, "x": found.rungs, "y": y, "low": low, "high": high} | {
+        "slope": slope,
+        "slope_interval": [slope - spread, slope + spread],
+        "exponent": _exponent(list(rungs), found.ladder.columns("measured")),
+        "stated": _exponent(list(rungs), found.ladder.columns("bound")),
+        "misses": found.missed,
+    }

@@ -121,9 +121,8 @@ class Rule(ABC):
         """What runs the trials, if the claim's own function does not."""
         return None
 
-    @property
-    def most_at_once(self) -> int:
-        """The most trials in one call."""
+    def batch_at(self, sizes: Sequence[int]) -> int:
+        """The most trials in one call at these sizes."""
         return 1
 
     @property

@@ -27,10 +27,12 @@ from .rule import Observation, Rule
 MAX_SIZE = 10**11
 #: Unless told how many trials to run, `eval` samples until its interval is this narrow, relatively.
 _HALF_WIDTH = 0.025
+#: The compiled loops run this many trials side by side.
+_LANES = 8
 #: A number that is the same in this many rehearsals does not depend on chance.
 _REHEARSALS = 3
 #: The verdicts and reasons of one instance, from the mildest. A claim gets that of its worst instance.
-_SEVERITY = ("supported", "underpowered", "unsettled", "numerical", "refuted")
+_SEVERITY = ("supported", "underpowered", "vacuous", "unsettled", "numerical", "refuted")
 
 
 def severity(verdict: str) -> int:
@@ -69,8 +71,14 @@ class Sampled(Rule):
         return Experiment(self.measure)
 
     @property
-    def most_at_once(self) -> int:
-        return self.batch
+    def largest(self) -> int:
+        """The largest size that the claim's author chose."""
+        return max(self.rungs, default=1)
+
+    def batch_at(self, sizes: Sequence[int]) -> int:
+        """Past the author's sizes a batch shrinks, so that it needs no more memory. But not below eight."""
+        shrunk = self.batch * self.largest // max([self.largest, *sizes])
+        return max(shrunk, min(self.batch, _LANES))
 
     def supplies(self, name: str) -> bool:
         return name in ("rng", "trials", "measured") or (bool(self.rungs) and name in ("size", "sizes"))

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -10,21 +11,24 @@ import numpy as np
 from ...claims.claim import Claim, Decorator, Function, Options
 from ...claims.experiment import Experiment
 from ...families import Family
-from ...families._genes import RandomSource
 from ...families._input import Values
-from ..budgets import FALSE_REFUTATION, FALSE_SUPPORT, Settings, generator
+from ..budgets import FALSE_REFUTATION, FALSE_SUPPORT, Settings
 from ..evaluation import ClaimError, where
 from ..results import Result, conclude
-from ..sampling import intervals
-from ..sampling.cases import Case, admit, choose, shortfall, shown
+from ..sampling import intervals, round_off
+from ..sampling.cases import Case, choose, origin, shortfall, shown
 from ..sampling.looks import FIRST_LOOK, looks, sample, sample_until
-from ..search.climbing import mutate
+from ..sampling.selection import Breeding, ranked
 from ..tasks import Plan, Task
-from ..tolerances import FLOAT_TIE
+from ..tolerances import LINALG_TIE
 from .sampled import Estimate, Sampled, check_delta, severity
 
-#: The trials that score an instance, and the generations that climb by that score.
-_PILOT, _CLIMBS = 64, 3
+#: The trials that score an instance, and those that score the worst few again.
+_GLANCE, _SECOND_GLANCE = 32, 256
+#: The search starts from this many times the budget's candidates, and breeds for this many generations.
+_BREADTH, _GENERATIONS = 2, 5
+#: For each instance that is judged, this many get the second glance.
+_RUNNERS_UP = 2
 #: Support allows a failure rate above δ by this share of min(δ, 1 - δ), so that a sharp bound can get it.
 _SLACK = 0.25
 #: A small δ may take this many times the trials of a limit.
@@ -50,7 +54,7 @@ class Judgement(NamedTuple):
 
 
 def _failures(ratios: np.ndarray) -> int:
-    return int((ratios > 1 + FLOAT_TIE).sum())
+    return int((ratios > 1 + LINALG_TIE).sum())
 
 
 def judge(ratios: np.ndarray, delta: float, most: int, refute: float, support: float) -> Judgement:
@@ -58,19 +62,17 @@ def judge(ratios: np.ndarray, delta: float, most: int, refute: float, support: f
     failures, trials = _failures(ratios), len(ratios)
     if intervals.rate_at_least(failures, trials, refute) > delta:
         return Judgement("refuted", True)
-    if intervals.rate_at_most(failures, trials, support) < delta + _SLACK * min(delta, 1 - delta):
+    within = intervals.rate_at_most(failures, trials, support) < delta + _SLACK * min(delta, 1 - delta)
+    if within and intervals.rate_at_least(failures, trials, FALSE_SUPPORT) <= delta:
         return Judgement("supported", True)
     return Judgement("underpowered", trials >= most)
 
 
-def _offspring(claim: Claim, parents: list[Case], count: int, seed: int, generation: int) -> list[Case]:
-    source = RandomSource(generator(seed, claim.stream, "climb", generation))
-    genomes = [mutate(parents[i % len(parents)].genes, source) for i in range(count)]
-    return [case for genes in genomes if (case := admit(claim, genes, source.rng, Counter()))]
-
-
-def _fresh(case: Case) -> Case:
-    return Case(case.values, case.sizes, case.genes)
+def _discard_round_off(claim: Claim, failing: list[Case]) -> Plan[None]:
+    """Give a fault to each case whose trials change beyond recognition when their rounding does."""
+    noises = yield [Task(round_off.noise, claim, (case.values, case.sizes)) for case in failing]
+    for case, [noise] in zip(failing, noises, strict=True):
+        case.fault = "Its trials are round-off." if noise == 1 else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,29 +116,42 @@ class HighProbability(Sampled):
         message = f"{_failures(ratio)} of {len(ratio)} trials failed, where δ = {delta:.3g}."
         return Estimate(float(measured[typical]), float(bound[typical]), tightness, interval, message)
 
-    def _worst(self, claim: Claim, cases: list[Case], count: int, settings: Settings) -> Plan[list[Case]]:
-        """Climb towards the instances whose quantile is nearest the bound, on pilot trials."""
-        ranked: dict[str, Case] = {}
-        for generation in range(_CLIMBS + 1):
-            fresh = [case for case in cases if ranked.setdefault(case.digest, case) is case]
-            yield from sample(claim, fresh, _PILOT, settings.seed, "pilot")
-            worst = sorted(ranked.values(), key=lambda case: -self._quantile(claim, case)[0])[:count]
-            worst = [_fresh(case) for case in worst]
-            if generation < _CLIMBS:
-                brood = math.ceil(settings.budget.candidates * claim.effort / 2)
-                [cases] = yield [Task(_offspring, claim, (worst, brood, settings.seed, generation))]
-        return worst
+    def _scores(
+        self, claim: Claim, cases: list[Case], trials: int, seed: int, faults: Counter[str]
+    ) -> Plan[list[float]]:
+        """Each case's quantile on pilot trials. One that fails by round-off alone gets no score."""
+        yield from sample(claim, cases, trials, seed, "pilot", trying=True)
+        yield from _discard_round_off(
+            claim, [c for c in cases if c.samples and self._quantile(claim, c)[0] > 1]
+        )
+        faults.update(case.fault for case in cases if case.fault)
+        return [math.nan if case.fault else self._quantile(claim, case)[0] for case in cases]
+
+    def _search(
+        self, claim: Claim, settings: Settings, witnesses: list[Values], faults: Counter[str]
+    ) -> Plan[tuple[list[Case], int, Counter[str]]]:
+        """The instances to judge, how many were tried, and the hypotheses that were missed."""
+        budget, seed = settings.budget, settings.seed
+        keep = max(budget.instances, claim.min_examples or 0)
+        candidates = math.ceil(_BREADTH * budget.candidates * claim.effort)
+        cases, seen = yield from choose(claim, max(keep, candidates), seed, witnesses)
+        stored, drawn = [case for case in cases if not case.genes], [case for case in cases if case.genes]
+        if len(drawn) <= keep:
+            return cases, len(cases), seen
+        appraise = partial(self._scores, claim, trials=_GLANCE, seed=seed, faults=faults)
+        order = yield from ranked(
+            claim, drawn, appraise, Breeding(_GENERATIONS, math.ceil(candidates / 3), seed)
+        )
+        appraise = partial(self._scores, claim, trials=_SECOND_GLANCE, seed=seed, faults=faults)
+        worst = yield from ranked(claim, order[: _RUNNERS_UP * keep], appraise, Breeding(0, 0, seed))
+        return stored + [case.afresh() for case in worst[:keep]], len(stored + order), seen
 
     def decide(self, claim: Claim, settings: Settings, witnesses: list[Values]) -> Plan[Result]:
-        budget = settings.budget
-        count = max(budget.instances, claim.min_examples or 0)
-        candidates = max(count, math.ceil(budget.candidates * claim.effort))
-        cases, seen = yield from choose(claim, candidates, settings.seed, witnesses)
-        if drawn := [case for case in cases if case.genes and len(cases) > count]:
-            worst = yield from self._worst(claim, drawn, count, settings)
-            cases = [case for case in cases if not case.genes] + worst
+        budget, faults = settings.budget, Counter[str]()
+        cases, tried, seen = yield from self._search(claim, settings, witnesses, faults)
         if not cases:
-            return conclude(claim, "vacuous", hypotheses=seen, message="No instance met the hypotheses.")
+            problem = next(iter(faults), "No instance met the hypotheses.")
+            return conclude(claim, "numerical" if faults else "vacuous", hypotheses=seen, message=problem)
         deltas = [self._delta(claim, case) for case in cases]
         most = [min(_MOST_TRIALS * budget.trials, math.ceil(budget.failures / min(d, 1 - d))) for d in deltas]
         schedule = looks(FIRST_LOOK, max(most))
@@ -146,6 +161,12 @@ class HighProbability(Sampled):
             return judge(cases[i].samples.ratio[:, 0], deltas[i], most[i], refute, support)
 
         judged = yield from sample_until(claim, [[case] for case in cases], schedule, settings.seed, look)
+        yield from _discard_round_off(
+            claim, [c for c, j in zip(cases, judged, strict=True) if j.verdict == "refuted"]
+        )
+        judged = [
+            Judgement("numerical", True) if case.fault else j for case, j in zip(cases, judged, strict=True)
+        ]
         (verdict, _), case = max(
             zip(judged, cases, strict=True),
             key=lambda pair: (severity(pair[0].verdict), self._quantile(claim, pair[1])[0]),
@@ -163,9 +184,17 @@ class HighProbability(Sampled):
             "hypotheses": seen,
             "worst": shown(claim, case),
             "witness": shown(claim, case) if verdict == "refuted" else None,
-            "message": f"On the worst instance, {estimate.message}",
+            "message": f"On the worst of the {origin(tried, faults)}, {estimate.message} {case.fault}".rstrip(),
             "curves": [{"name": "quantile", "x": _CURVE, "y": quantiles}],
         }
-        if verdict == "supported" and (short := shortfall(claim, len(cases), settings)):
-            return conclude(claim, "vacuous", **evidence | short)
+        if verdict == "supported":
+            if short := shortfall(claim, len(cases), settings):
+                return conclude(claim, "vacuous", **evidence | short)
+            ratios = case.samples.ratio[:, 0]
+            missed = evidence["misses"] = intervals.rate_at_most(
+                _failures(ratios), len(ratios), FALSE_SUPPORT
+            )
+            evidence["message"] = (
+                f"{evidence['message']} It would have missed a failure rate of {missed:.2g}."
+            )
         return conclude(claim, verdict, **evidence)

@@ -29,7 +29,7 @@ _FEWEST = 4
 _ATTEMPTS = 8
 
 
-@dataclass
+@dataclass(eq=False)
 class Case:
     """An instance, the sizes at which it is run, and its trials so far."""
 
@@ -39,6 +39,11 @@ class Case:
     samples: Any = None
     asked: int = 0
     cap: Any = math.inf  # on the measured side, at each size
+    fault: str = ""  # why it could not be run
+
+    def afresh(self, sizes: Sequence[int] | None = None) -> "Case":
+        """The same instance with no trials, perhaps at other sizes."""
+        return Case(self.values, self.sizes if sizes is None else sizes, self.genes)
 
     @property
     def clipped(self) -> np.ndarray:
@@ -85,7 +90,9 @@ def meets(claim: Claim, case: Case, seen: Counter[str]) -> bool:
     for attempt in range(_ATTEMPTS if "rng" in claim.takes else 1):
         trace = Trace(dropped=claim.dropped)
         try:
-            rehearse(claim, case.values, case.sizes[:1], trace, attempt)
+            samples = rehearse(claim, case.values, case.sizes[:1], trace, attempt)
+            if not (claim.random or claim.rule.experiment or len(case.sizes) > 1):
+                case.samples, case.asked = samples, 1  # that call was all that there is to run
             break
         except Excluded:
             continue
@@ -114,7 +121,7 @@ def draw_cases(claim: Claim, count: int, seed: int) -> tuple[list[Case], Counter
 
 def _require_repeatable(claim: Claim, case: Case) -> None:
     """A claim that takes no `rng` is evaluated once and believed, so it must not draw from elsewhere."""
-    runs = [run_trials(claim, case.values, case.sizes[:1], 1, (0,)) for _ in range(2)]
+    runs = [run_trials(claim, case.values, case.sizes[:1], 1, 1, (0,)) for _ in range(2)]
     if not np.array_equal(*(run if claim.rule.experiment else run.measured for run in runs)):
         raise ClaimError(f"The claim at {where(claim)} varies between calls. Take `rng`, and draw from that.")
 
@@ -137,6 +144,12 @@ def shortfall(claim: Claim, found: int, settings: Settings, usual: int = _FEWEST
     return (
         {"message": f"Only {found} instances met the hypotheses; {needed} must."} if found < needed else None
     )
+
+
+def origin(found: int, passed_over: Counter[str]) -> str:
+    """Where the instances that were judged came from, as the end of a sentence."""
+    ignored = "; ".join(f"{count}: {cause.rstrip('.')}" for cause, count in passed_over.most_common(2))
+    return f"{found} instances that were tried" + f" (it passed over {ignored})" * bool(ignored)
 
 
 def shown(claim: Claim, case: Case) -> dict[str, Any]:

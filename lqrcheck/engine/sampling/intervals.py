@@ -1,12 +1,15 @@
 """Confidence limits. Each `alpha` is one-sided."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
 #: Reported intervals are 99% ones.
 REPORTED = 0.005
+#: Enough resamplings to know a standard error to a tenth.
+_RESAMPLINGS = 64
 
 
 def z(alpha: float) -> float:
@@ -41,3 +44,30 @@ def summary(x: np.ndarray, delta: float | None, alpha: float) -> tuple[float, fl
         return quantile(x, 1 - delta, alpha)
     centre, error = mean(x)
     return centre, centre - z(alpha) * error, centre + z(alpha) * error
+
+
+@lru_cache(maxsize=4)
+def resamplings(trials: int) -> np.ndarray:
+    """Bootstrap weights, a row for each resampling. They are the same for every rung, which pairs them."""
+    return np.random.default_rng(trials).exponential(size=(_RESAMPLINGS, trials))
+
+
+def weighted(table: np.ndarray, weights: np.ndarray, level: float | None) -> np.ndarray:
+    """For each row of `weights`, the mean of each column of `table`, or its quantile at `level`."""
+    if level is None:
+        return weights @ table / weights.sum(axis=1, keepdims=True)
+
+    def quantiles(column: np.ndarray) -> np.ndarray:
+        order = np.argsort(column)
+        below = weights[:, order].cumsum(axis=1)
+        return np.where(
+            np.isnan(column).any(), np.nan, column[order][(below < level * below[:, -1:]).sum(axis=1)]
+        )
+
+    return np.transpose([quantiles(column) for column in table.T])
+
+
+def around(centre: np.ndarray, replicates: np.ndarray) -> list[np.ndarray]:
+    """The reported limits on `centre`, from its bootstrap `replicates`."""
+    spread = z(REPORTED) * replicates.std(axis=0)
+    return [centre - spread, centre + spread]

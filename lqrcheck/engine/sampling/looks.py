@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from ...claims.claim import Claim
 from ...claims.trace import Trace
+from ...errors import NumericalError
 from ..evaluation import ClaimError, where
 from ..tasks import Plan, Task
 from .cases import Case
-from .trials import Samples, compare, joined, rehearse, run_trials
+from .trials import NotANumber, Samples, compare, joined, rehearse, run_trials, try_trials
 
 #: The fewest trials on which anything is judged.
 FIRST_LOOK = 128
@@ -19,26 +20,40 @@ _TASKS_PER_LOOK = 8
 _TRIALS_PER_TASK = 256
 
 
-def sample(claim: Claim, cases: Sequence[Case], total: int, seed: int, purpose: str = "test") -> Plan[None]:
-    """Bring each case up to `total` trials. Tasks are cut by count alone, never by the number of workers."""
+def sample(
+    claim: Claim, cases: Sequence[Case], total: int, seed: int, purpose: str = "test", *, trying: bool = False
+) -> Plan[None]:
+    """Bring each case up to `total` trials. Tasks are cut by count alone, never by the number of workers.
+
+    All cases see the same random numbers, so that their differences are their own.
+    trying: a case that cannot be run gets a `fault` and no samples, and does not end the claim.
+    """
     tasks, owners, experiment = [], [], claim.rule.experiment
-    for case in cases:
-        more = total - case.asked
-        pieces = min(_TASKS_PER_LOOK, math.ceil(more / min(_TRIALS_PER_TASK, claim.rule.most_at_once)))
-        inputs = {name: value for name, value in case.values.items() if name in claim.trial_takes}
-        shared = Case(inputs if experiment else case.values, case.sizes)
+    for case in dict.fromkeys(cases):
+        more, batch = 0 if case.fault else total - case.asked, claim.rule.batch_at(case.sizes)
+        pieces = min(_TASKS_PER_LOOK, math.ceil(more / min(_TRIALS_PER_TASK, batch)))
+        inputs = {name: x for name, x in case.values.items() if name in claim.trial_takes}
         for piece in range(pieces):
             count = more // pieces + (piece < more % pieces)
-            stream = (seed, claim.stream, purpose, shared.digest, case.asked, piece)
-            tasks.append(Task(run_trials, claim, (shared.values, case.sizes, count, stream), experiment))
+            stream = (seed, claim.stream, purpose, case.asked, piece)
+            arguments = (inputs, case.sizes, count, batch, stream)
+            tasks.append(Task(try_trials if trying else run_trials, claim, arguments, experiment))
             owners.append(case)
         case.asked = max(case.asked, total)
-    blocks = yield tasks
-    for case in cases:
-        if parts := [block for block, owner in zip(blocks, owners, strict=True) if owner is case]:
-            if experiment:
-                parts = [_compared(claim, case, np.concatenate(parts))]
-            case.samples = joined([case.samples, *parts] if case.samples else parts)
+    blocks: dict[Case, list[Any]] = {}
+    for case, block in zip(owners, (yield tasks), strict=True):
+        blocks.setdefault(case, []).append(block)
+    for case, parts in blocks.items():
+        case.fault = next((part for part in parts if isinstance(part, str)), "")
+        try:
+            parts = (
+                [_compared(claim, case, np.concatenate(parts))] if experiment and not case.fault else parts
+            )
+        except (NotANumber, NumericalError) as error:
+            if not trying:
+                raise
+            case.fault = str(error)
+        case.samples = None if case.fault else joined([case.samples, *parts] if case.samples else parts)
 
 
 def _compared(claim: Claim, case: Case, measured: np.ndarray) -> Samples:
@@ -78,14 +93,15 @@ def sample_until(
     schedule: Sequence[int],
     seed: int,
     judge: Callable[[int], J],
+    decisive: tuple[str, ...] = ("refuted",),
 ) -> Plan[list[J]]:
-    """Sample each group of cases until `judge(index)` is final, any is refuted, or the schedule ends."""
+    """Sample each group of cases until `judge(index)` is final, any is `decisive`, or the schedule ends."""
     judged: dict[int, J] = {}
     for total in schedule:
         active = [i for i in range(len(groups)) if i not in judged or not judged[i].final]
         yield from sample(claim, [case for i in active for case in groups[i]], total, seed)
         with np.errstate(all="ignore"):
             judged |= {i: judge(i) for i in active}
-        if any(judgement.verdict == "refuted" for judgement in judged.values()):
+        if any(judgement.verdict in decisive for judgement in judged.values()):
             break
     return [judged[i] for i in range(len(groups))]

@@ -1,16 +1,26 @@
 """Running the trials of a random claim, whether batched or not, and tabulating them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...claims.claim import Claim
-from ...claims.relations import Link, number, trial_ratios
+from ...claims.relations import Link, number, real, trial_ratios
 from ...claims.trace import Excluded, Hypothesis, Trace
+from ...errors import InputError, NumericalError
 from ...families._input import Values
 from ..budgets import generator
 from ..evaluation import ClaimError, apply, guarded, relate, where
+from ..tolerances import LINALG_TIE
+
+#: Far along a PCG64 stream, at an offset with no pattern in its bits.
+_JUMP = 0x9E3779B97F4A7C15F39CC0605CEDC835
+
+
+class NotANumber(ClaimError):
+    """A side of a trial has no value."""
 
 
 class Samples(NamedTuple):
@@ -39,7 +49,7 @@ def _table(claim: Claim, side: Any, takes: Sequence[str], call: dict[str, Any]) 
     """One side of one call, with a row for each trial and a column for each size."""
     shape = (call["trials"],) * ("trials" in takes) + (len(call["sizes"]),) * ("sizes" in takes)
     try:
-        return np.broadcast_to(np.asarray(side, dtype=float), shape).reshape(call["trials"], -1)
+        return np.broadcast_to(np.asarray(real(side), dtype=float), shape).reshape(call["trials"], -1)
     except ValueError:
         wanted = f"have shape {shape}" if shape else "be one number (take `trials` to run a batch)"
         raise ClaimError(f"A side at {where(claim)} has shape {np.shape(side)}, but must {wanted}.") from None
@@ -56,42 +66,75 @@ def _samples(claim: Claim, links: list[Link], takes: Sequence[str], call: dict[s
         if "trials" in takes and np.ndim(link.measured) == 0:
             raise ClaimError(f"The claim at {where(claim)} takes `trials`, so must measure each of them.")
         measured, bound = _table(claim, link.measured, takes, call), _table(claim, link.bound, takes, call)
-        tables.append([measured, bound, trial_ratios(link.sign, measured, bound)])
+        ratios = trial_ratios(link.sign, measured, bound)
+        if link.sign == "<" and claim.rule.joint:  # a tie is a failure, by the least margin that counts
+            ratios = np.where((measured == bound) & np.isfinite(bound), 1 + 2 * LINALG_TIE, ratios)
+        tables.append([measured, bound, ratios])
     stack = np.array(tables)
     if np.isnan(stack[:, 2]).any():
-        raise ClaimError(f"A side of the claim at {where(claim)} is NaN.")
+        raise NotANumber(f"A side of the claim at {where(claim)} is NaN.")
     return Samples(links[0].sign, *np.take_along_axis(stack, stack[:, 2:].argmax(0)[None], 0)[0])
 
 
+def _sharing(rng: np.random.Generator, row: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The calls of one row, each starting from the same random numbers, so that a drift stands out."""
+    if len(row) == 1:
+        yield from row
+        return
+    bits: Any = rng.bit_generator
+    start = bits.state
+    for call in row:
+        bits.state = start
+        yield call
+    bits.state = start
+    bits.advance(_JUMP)
+
+
 def run_trials(
-    claim: Claim, values: Values, sizes: Sequence[int], count: int, stream: tuple[Any, ...]
+    claim: Claim, values: Values, sizes: Sequence[int], count: int, batch: int, stream: tuple[Any, ...]
 ) -> Any:
-    """`count` trials: their `Samples`, or for a claim with a `measure` just the measured table."""
-    takes, arguments = claim.trial_takes, values | {"rng": generator(*stream)}
-    experiment = claim.rule.experiment
+    """`count` trials: their `Samples`, or for a claim with an experiment just the measured table."""
+    rng, takes, experiment = generator(*stream), claim.trial_takes, claim.rule.experiment
+    arguments, rows = values | {"rng": rng}, _calls(takes, sizes, count, batch)
 
-    def measure(call: dict[str, Any]) -> np.ndarray:
-        assert experiment
-        return _table(claim, apply(experiment.function, takes, arguments | call), takes, call)
-
-    def batch(row: list[dict[str, Any]]) -> Samples:
-        parts = [
-            _samples(claim, relate(claim, arguments | c, Trace(dropped=claim.dropped)), takes, c) for c in row
-        ]
-        return joined(parts, 1)
+    def links(call: dict[str, Any]) -> list[Link]:
+        return relate(claim, arguments | call, Trace(dropped=claim.dropped))
 
     def work() -> Any:
-        rows = _calls(takes, sizes, count, claim.rule.most_at_once)
         if experiment:
-            return np.block([[measure(call) for call in row] for row in rows])
+            measure = partial(apply, experiment.function, takes)
+            return np.block(
+                [
+                    [_table(claim, measure(arguments | c), takes, c) for c in _sharing(rng, row)]
+                    for row in rows
+                ]
+            )
         if "trials" not in takes and "sizes" not in takes:
-            return _one_by_one(claim, arguments, rows)
-        return joined([batch(row) for row in rows])
+            return _one_by_one(claim, lambda row: [links(call) for call in _sharing(rng, row)], rows)
+        return joined(
+            [joined([_samples(claim, links(c), takes, c) for c in _sharing(rng, row)], 1) for row in rows]
+        )
 
     return guarded(claim, work)
 
 
-def _one_by_one(claim: Claim, arguments: Values, rows: list[list[dict[str, Any]]]) -> Samples:
+def try_trials(claim: Claim, *arguments: Any) -> Any:
+    """`run_trials`, or why there are none: the instance is too extreme, or misses a hypothesis at some size."""
+    try:
+        return run_trials(claim, *arguments)
+    except (NumericalError, Excluded) as error:
+        return str(error)
+    except ClaimError as error:
+        if isinstance(error, NotANumber) or isinstance(
+            error.__cause__, InputError | MemoryError | OverflowError
+        ):
+            return str(error)
+        raise
+
+
+def _one_by_one(
+    claim: Claim, trial: Callable[..., list[list[Link]]], rows: list[list[dict[str, Any]]]
+) -> Samples:
     """Unbatched trials, tabulated at the end since that costs more than a typical trial.
 
     A trial that misses a hypothesis is left out, so the claim is conditional on its hypotheses.
@@ -99,7 +142,7 @@ def _one_by_one(claim: Claim, arguments: Values, rows: list[list[dict[str, Any]]
     kept = []
     for row in rows:
         try:
-            kept.append([relate(claim, arguments | call, Trace(dropped=claim.dropped)) for call in row])
+            kept.append(trial(row))
         except Excluded:
             if row is rows[-1] and not kept:
                 raise

@@ -1,7 +1,8 @@
 """Moves through a family's genes: one named gene at a time, then CMA-ES on all of them together."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from ...families._input import Values
 from ..tolerances import FLOAT_TIE
 
 #: A nudge is between these sizes, on a scale that favours the larger. Genes have a range of 1 or 2.
-_LARGEST_STEP, _STEP_RANGE = 0.5, 2e-3
+_LARGEST_STEP, _STEP_RANGE, _COARSE_RANGE = 0.5, 2e-3, 0.2
 #: Cumulative odds for a number: nudge it, redraw it, or else snap it to a corner.
 _NUDGE, _REDRAW = 0.7, 0.88
 #: The same for an array: nudge it all, nudge one entry, snap one entry, redraw it, or else round it all.
 _NUDGE_ALL, _NUDGE_ENTRY, _SNAP_ENTRY, _REDRAW_ALL = 0.4, 0.65, 0.85, 0.95
 #: The chance that a mutation stops after each gene.
 _STOP = 0.6
+#: Pressing starts with a nudge this large, takes at most this many steps, and aims at this log ratio.
+_PROBE, _PRESSES, _BOUNDARY = 0.05, 6, -1e-3
 #: CMA-ES needs this many steps to be of use, starts this wide, and keeps a full covariance up to this size.
 _FEWEST_STEPS, _SPREAD, _FULL_COVARIANCE = 40, 0.03, 60
 #: What CMA-ES is told of an instance that has no score.
@@ -30,18 +33,22 @@ class Point(NamedTuple):
     genes: Genome
     values: Values
     made: dict[str, Made]
+    margins: Mapping[str, float] = {}  # the ratio of each hypothesis that is a relation
 
 
 Score = Callable[[Genome, dict[str, Made]], Point]
 
 
-def mutate(genes: Genome, source: RandomSource) -> Genome:
-    """Change a gene, or sometimes a few: redraw it, nudge it, or snap it to a corner."""
+def mutate(genes: Genome, source: RandomSource, *, coarse: bool = False) -> Genome:
+    """Change a gene, or sometimes a few: redraw it, nudge it, or snap it to a corner.
+
+    coarse: make no nudge so small that a noisy score would lose it.
+    """
     random, child, keys = source.random, dict(genes), list(genes)
     while keys:
         key = keys.pop(int(random() * len(keys)))
         gene, move = child[key], random()
-        step = _LARGEST_STEP * _STEP_RANGE ** (random() ** 2)
+        step = _LARGEST_STEP * (_COARSE_RANGE if coarse else _STEP_RANGE) ** (random() ** 2)
         if isinstance(gene, Choice):
             child[key] = Choice(
                 (gene.picked + 1 + source.index(gene.options - 1)) % gene.options, gene.options
@@ -85,6 +92,29 @@ def climb(point: Point, score: Score, source: RandomSource, steps: int) -> Point
         if child.score >= point.score:
             point = child
     return point
+
+
+def press(point: Point, name: str, key: str, score: Score) -> tuple[Point, bool]:
+    """Move the gene `key` by secants until the hypothesis `name` only just holds, and say if it got there.
+
+    A lemma whose hypothesis is too weak fails at the edge of that hypothesis, where few draws land.
+    """
+
+    def miss(point: Point) -> float:
+        ratio = point.margins.get(name, 0)
+        return math.log(ratio) - _BOUNDARY if 0 < ratio < math.inf else math.nan
+
+    x, before = cast(float, point.genes[key]), miss(point)
+    step = math.copysign(_PROBE, 0.5 - x)
+    for _ in range(_PRESSES):
+        step = min(1.0, max(0.0, x + step)) - x
+        moved = score(point.genes | {key: x + step}, point.made) if step else point
+        if not abs((after := miss(moved)) - before) > 0:
+            break
+        if abs(after) < -_BOUNDARY:
+            return moved, True
+        point, x, step, before = moved, x + step, step * after / (before - after), after
+    return point, False
 
 
 def polish(point: Point, score: Score, seed: int, steps: int) -> Point:

@@ -41,6 +41,8 @@ class Tally:
     best: Finding | None = None
     doubt: tuple[str, str, Finding] | None = None  # a candidate that balls could not settle, and why
     undefined: tuple[str, Values] | None = None
+    # An instance that passed every hypothesis and has no value, as balls confirm, and why.
+    impossible: tuple[str, Values] | None = None
     rechecked: Counter[str] = field(default_factory=Counter)  # how undefined instances fared in balls
 
     def count(self, outcome: Outcome) -> None:

@@ -1,6 +1,7 @@
 """The search for a violation of a deterministic claim at one dimension, guarded against round-off."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -9,16 +10,19 @@ from ...families._genes import Choice, Draw, Genome, Made, RandomSource
 from ...families._input import Values
 from ...linalg import float_only
 from ..budgets import generator
-from ..evaluation import ClaimError, Outcome, carefully, describe, in_balls, large, quietly
-from .climbing import Point, climb, polish
+from ..confirmation import carefully, in_balls, large
+from ..evaluation import ClaimError, Outcome, describe, quietly
+from .climbing import Point, climb, polish, press
 from .findings import Finding, Tally, finding
-from .screening import glance, is_clear, noise, score, score_excluded
+from .screening import FAR, glance, is_clear, noise, score, score_excluded
 
 # How the evaluations are spent.
 #: Hypothesis draws one start for this many evaluations, within these limits. Its draws cost the most.
 _PER_SEED, _FEWEST_SEEDS, _MOST_SEEDS = 250, 2, 50
 #: The percentage that samples the family widely, and the percentage of the rest that polishes the winner.
 _SAMPLING, _POLISHING = 30, 20
+#: The percentage that presses instances against the hypotheses that exclude some.
+_PRESSING = 12
 #: One start is climbed for this many evaluations that remain, up to a limit.
 _PER_START, _MOST_STARTS = 100, 32
 #: A confirmed violation is climbed further, for a clear margin: this percentage of the budget, up to a limit.
@@ -26,11 +30,13 @@ _WIDENING, _MOST_WIDENING = 25, 400
 
 # What is rechecked in balls.
 #: The rechecks that may come to nothing, for each kind of suspect.
-_QUOTA = {"clear": 10, "noisy": 3, "numerical": 3, "undefined": 4}
-#: Past its quota, one in this many clear candidates is still rechecked: it may be the real one.
+_QUOTA = {"clear": 10, "noisy": 3, "numerical": 3, "undefined": 4, "impossible": 10, "tie": 10}
+#: Past its quota, one in this many clear or impossible ones is still rechecked: it may be the real one.
 _OVER_QUOTA = 16
 #: The latest records that may be rechecked for the best ratio.
 _FINALISTS = 5
+#: Ordinary instances that go to balls whatever they score, since some slips show only there.
+_AUDITS = 2
 #: A record stands if round-off moves it by less than this, relatively.
 _STEADY = 1e-4
 
@@ -67,16 +73,27 @@ class _Search:
             raise ClaimError(f"The family failed. {describe(claim, error)}") from error
         outcome = glance(claim, values)
         tally.count(outcome)
+        margins = {name: ratio for name, _, _, ratio in outcome.trace.hypotheses if ratio is not None}
         if outcome.status == "excluded":
-            return Point(score_excluded(outcome), draw.genes, values, draw.made)
+            return Point(score_excluded(outcome), draw.genes, values, draw.made, margins)
         if outcome.status == "unsafe":
             raise ClaimError(f"A claim with a `precision` must run on balls. {outcome.problem}")
-        point = Point(score(outcome.ratio) if outcome.link else -math.inf, draw.genes, values, draw.made)
+        point = Point(
+            score(outcome.ratio) if outcome.link else -math.inf, draw.genes, values, draw.made, margins
+        )
+        if outcome.impossible and self._passed_all(outcome) and not tally.impossible:
+            return self._recheck(point, outcome, "impossible")
+        if outcome.violated and point.score == 0 and outcome.link and outcome.link.sign == "<":
+            return self._recheck(point, outcome, "tie")
         if outcome.status in ("numerical", "undefined"):
             return self._recheck(point, outcome, outcome.status)
         if outcome.link and (not self.records or point.score > self.records[-1][0].score):
             return self._vet(point, outcome)
         return point
+
+    def _passed_all(self, outcome: Outcome) -> bool:
+        """Whether it got past as many hypotheses as an instance that has a ratio."""
+        return self.tally.stages["ok", len(outcome.trace.hypotheses)] > 0
 
     def _vet(self, point: Point, outcome: Outcome) -> Point:
         """Admit a new record only if it is mathematics and not round-off."""
@@ -92,23 +109,30 @@ class _Search:
 
     def _recheck(self, point: Point, seen: Outcome, suspect: str) -> Point:
         tally, stored = self.tally, self.claim.family.stored(point.values)
-        if suspect == "undefined":
+        if seen.status == "undefined":
             tally.undefined = tally.undefined or (seen.problem, stored)
-        due = self.quota[suspect] > 0 or (suspect == "clear" and self.quota[suspect] % _OVER_QUOTA == 0)
+        due = self.quota[suspect] > 0 or (
+            suspect in ("clear", "impossible") and self.quota[suspect] % _OVER_QUOTA == 0
+        )
         due = due and (suspect == "clear" or not large(stored))
         self.quota[suspect] -= 1
         outcome = in_balls(self.claim, stored) if due and not (self.unsafe or self.violation) else None
         if outcome and outcome.status == "unsafe":
             self.unsafe = outcome
-        if suspect == "undefined" and outcome and not self.unsafe:
+        if outcome and outcome.impossible and self._passed_all(outcome):
+            tally.impossible = tally.impossible or (outcome.problem, stored)
+        elif suspect == "impossible" and self.unsafe:  # with no balls to ask, float64 is believed
+            tally.impossible = (seen.problem, stored)
+        if seen.status == "undefined" and outcome and not self.unsafe:
             tally.rechecked[outcome.status] += 1
             if outcome.status == "undefined":
                 tally.undefined = (seen.problem, stored)
-        elif suspect == "undefined" and self.unsafe:
+        elif seen.status == "undefined" and self.unsafe:
             # With no balls to ask, a NaN is the claim's own fault. A solver that gives up is not.
             tally.rechecked["undefined" if seen.trace.links else "unsafe"] += 1
         failure = self.unsafe or (outcome if outcome and outcome.status == "numerical" else None)
-        if suspect == "clear" and failure and (not tally.doubt or seen.ratio > tally.doubt[2].ratio):
+        plain = suspect == "clear" or (suspect == "tie" and failure and (failure.tied or self.unsafe))
+        if plain and failure and (not tally.doubt or seen.ratio > tally.doubt[2].ratio):
             tally.doubt = (failure.status, failure.problem, finding(seen, stored, point.genes))
         if not (outcome and outcome.link):
             return point._replace(score=-math.inf)
@@ -125,7 +149,9 @@ class _Search:
         count = max(len(seeds), evaluations * _SAMPLING // 100)
         points = [self.point(genes, {}) for genes in [*seeds, *[{}] * (count - len(seeds))]]
         self.tally.sampled = self.tally.stages.copy()
-        left = evaluations - count
+        self._audit(points)
+        points += self._press(points, evaluations * _PRESSING // 100)
+        left = max(0, evaluations - self.tally.statuses.total())
         points = _diverse(points, max(1, min(_MOST_STARTS, left // _PER_START)))
         rounds = len(points).bit_length()
         for _ in range(rounds):
@@ -133,6 +159,26 @@ class _Search:
             points = [climb(point, self.point, self.source, steps) for point in points]
             points = _diverse(points, (len(points) + 1) // 2)
         polish(points[0], self.point, int(self.source.rng.integers(2**31)), left * _POLISHING // 100)
+
+    def _audit(self, points: list[Point]) -> None:
+        for point in [point for point in points if point.score > -FAR][-_AUDITS:]:
+            if not large(point.values):
+                in_balls(self.claim, self.claim.family.stored(point.values))
+
+    def _press(self, points: list[Point], evaluations: int) -> list[Point]:
+        """Instances at the edge of a hypothesis. Genes that have got there before are tried most often."""
+        tally, pick, pressed = self.tally, self.source.index, []
+        binding = [(p, name) for p in points for name in p.margins if tally.hypotheses[name]]
+        levers, end = Counter[tuple[str, str]](), tally.statuses.total() + evaluations
+        for _ in range(evaluations if binding else 0):
+            point, name = binding[pick(len(binding))]
+            keys = [key for key, gene in point.genes.items() if isinstance(gene, float)]
+            if keys and tally.statuses.total() < end:
+                weighted = [key for key in keys for _ in range(1 + levers[name, key])]
+                point, arrived = press(point, name, key := weighted[pick(len(weighted))], self.point)
+                levers[name, key] += arrived
+                pressed += [point] * arrived
+        return pressed
 
     def best(self) -> Finding | None:
         """The highest record that stands in balls, or in float64 if the claim cannot run on balls."""

@@ -7,7 +7,8 @@ import numpy as np
 from ...claims.claim import Claim
 from ...families._input import Values
 from ...linalg import float_only
-from ..evaluation import Outcome, in_balls, in_floats
+from ..confirmation import change, in_balls
+from ..evaluation import Outcome, in_floats
 from ..tolerances import FLOAT_TIE
 
 #: Ratios are clipped to within this factor of 1, so that their logarithms are finite.
@@ -18,8 +19,6 @@ FAR = 700
 _EXCLUDED, _PER_HYPOTHESIS, _MOST_HYPOTHESES = -1e5, 1e3, 50
 #: A few ulps.
 _SHAKE = 1e-15
-#: From this ratio on, the bound may be a zero that gives the gap no scale.
-_UNSCALED = 2
 #: A violation is clear of round-off when it is this many times its estimate of it.
 _CLEAR = 100
 
@@ -36,19 +35,8 @@ def noise(claim: Claim, values: Values, outcome: Outcome, rng: np.random.Generat
     """How far the ratio moves when the inputs move by a few ulps: an estimate of its round-off."""
     if claim.rule.bits:
         return 0.0
-    shaken = claim.family.stored(values)
-    for name, value in shaken.items():
-        if not isinstance(value, int | str):
-            shake = rng.uniform(-_SHAKE, _SHAKE, np.shape(value))
-            shaken[name] = value * (1 + (shake + shake.T if shake.shape == shake.T.shape else shake))
-    again = glance(claim, shaken, enforce=False)
-    if not (again.link and outcome.link):
-        return math.inf
-    if outcome.ratio < _UNSCALED:
-        return abs(again.ratio - outcome.ratio)
-    # Against a zero side the ratio is constant, so look at the gap itself.
-    gaps = [np.linalg.norm(np.subtract(link.measured, link.bound)) for link in (outcome.link, again.link)]
-    return 0.0 if gaps[0] == gaps[1] else min(outcome.ratio, HUGE) * min(1, abs(gaps[1] / gaps[0] - 1))
+    again = glance(claim, claim.family.shaken(values, _SHAKE, rng), enforce=False)
+    return change(outcome, again) * max(1, min(outcome.ratio, HUGE) / 2)
 
 
 def is_clear(ratio: float, error: float) -> bool:

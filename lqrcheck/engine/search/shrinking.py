@@ -10,7 +10,8 @@ from ...families._genes import Choice, Gene, Genome, RandomSource
 from ...families._input import Values
 from ...linalg import float_only
 from ..budgets import generator
-from ..evaluation import in_balls, quietly
+from ..confirmation import in_balls
+from ..evaluation import quietly
 from .findings import Finding, finding
 from .screening import glance, is_clear, noise
 

@@ -11,6 +11,7 @@ import numpy as np
 from flint import arb, ctx, fmpq, fmpz
 
 from lqrcheck.errors import InputError, NotBallSafeError, UndecidedError
+from lqrcheck.linalg._balls.recheck import RECHECK
 
 _EXACT_BITS = 32
 _ULPS = 4
@@ -27,6 +28,8 @@ def as_arb(x: Any) -> Any:
         return x
     if isinstance(x, float | np.floating):
         value = float(x)
+        if math.isfinite(value) and (recheck := RECHECK.get()):
+            value = recheck.doubted(value)
         if not math.isfinite(value) or (math.frexp(value)[0] * 2.0**_EXACT_BITS).is_integer():
             return arb(value)
         return arb(value, _ULPS * math.ulp(value))
@@ -103,6 +106,25 @@ def _comparison(*signs: int) -> Callable[[Any, Any], Any]:
     return method
 
 
+def _within(operation: Callable[..., arb], name: str) -> Callable[..., arb]:
+    """`operation`, noting for a recheck when finite numbers leave it with no value."""
+
+    def noting(*operands: arb) -> arb:
+        value = operation(*operands)
+        if value.is_nan() and arb.__lt__(operands[0], 0) and (recheck := RECHECK.get()):
+            recheck.outside = recheck.outside or f"{name} of a negative number"
+        return value
+
+    return noting
+
+
+def _divide(x: arb, y: arb) -> arb:
+    """As in floats, a number that is not zero is infinite over zero, and only 0/0 has no value."""
+    if y.is_zero() and not x.contains(0):
+        return arb.pos_inf() if arb.__gt__(x, 0) else arb.neg_inf()
+    return arb.__truediv__(x, y)
+
+
 def _multiply(x: arb, y: arb) -> arb:
     return square(x) if x is y else arb.__mul__(x, y)
 
@@ -131,14 +153,14 @@ class Ball(arb):
     __mul__ = __rmul__ = _binary(_multiply)
     __sub__ = _binary(arb.__sub__)
     __rsub__ = _binary(arb.__sub__, reflected=True)
-    __truediv__ = _binary(arb.__truediv__)
-    __rtruediv__ = _binary(arb.__truediv__, reflected=True)
+    __truediv__ = _binary(_divide)
+    __rtruediv__ = _binary(_divide, reflected=True)
     __floordiv__ = _binary(_floor_divide)
     __rfloordiv__ = _binary(_floor_divide, reflected=True)
     __mod__ = _binary(_remainder)
     __rmod__ = _binary(_remainder, reflected=True)
-    __pow__ = _binary(_power)
-    __rpow__ = _binary(_power, reflected=True)
+    __pow__ = _binary(_within(_power, "a power"))
+    __rpow__ = _binary(_within(_power, "a power"), reflected=True)
     hypot = _binary(lambda x, y: root(square(x) + square(y)))
     arctan2 = _binary(arb.atan2)
 
@@ -154,12 +176,12 @@ class Ball(arb):
     __pos__ = conjugate = _unary(arb)
     __floor__ = floor = _unary(arb.floor)
     __ceil__ = ceil = _unary(arb.ceil)
-    sqrt = _unary(root)
+    sqrt = _unary(_within(root, "the root"))
     cbrt = _unary(lambda x: arb.sgn(x) * _power(arb.__abs__(x), arb(1) / 3))
     exp = _unary(arb.exp)
     exp2 = _unary(lambda x: _power(arb(2), x))
     expm1 = _unary(arb.expm1)
-    log = _unary(lambda x: arb.neg_inf() if x.is_zero() else arb.log(x))
+    log = _unary(_within(lambda x: arb.neg_inf() if x.is_zero() else arb.log(x), "the logarithm"))
     log1p = _unary(arb.log1p)
     log2 = _unary(lambda x: arb.log_base(x, 2))
     log10 = _unary(lambda x: arb.log_base(x, 10))

@@ -1,0 +1,114 @@
+"""Telling whether the numbers of a sampled claim are mathematics or round-off."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...claims.claim import Claim
+from ...claims.relations import number
+from ...claims.trace import Trace
+from ...errors import LqrcheckError
+from ...families._input import Values
+from ...linalg import is_ball, precision
+from ..budgets import generator
+from ..confirmation import counts_as_balls, enclosed, large, shaken_outcomes
+from ..evaluation import Outcome, quietly
+from .trials import Samples, compare, rehearse, run_trials
+
+#: The trials that are run again, and the relative changes in the inputs that are tried, from the least.
+#: A difference that cancellation has left at one ulp may not stir until the change is large.
+_TRIALS, _SHAKES = 24, (1e-12, 1e-9, 1e-6, 1e-3)
+#: A shake tells something once it changes this share of the trials.
+_STIRRED = 0.1
+#: A ratio is round-off if the least telling shake moves it by this share, or if its ball is this wide.
+_NOISY, _WIDE = 1e-2, 1e-7
+#: A side this small with this few significant bits is what cancellation left.
+_RESIDUE, _RESIDUE_BITS = 1e-9, 8
+
+
+def _run(claim: Claim, values: Values, sizes: Sequence[int]) -> Samples:
+    count = _TRIALS if claim.random else 1
+    found = run_trials(claim, values, sizes, count, claim.rule.batch_at(sizes), (0, "round-off"))
+    return compare(claim, values, sizes, found, Trace(enforce=False)) if claim.rule.experiment else found
+
+
+def noise(claim: Claim, values: Values, sizes: Sequence[int]) -> np.ndarray:
+    """For each size: 1 where the ratio is round-off, 0 where it is not, and NaN where nothing stirs it.
+
+    The same trials are run again with the inputs slightly changed, which changes all the rounding.
+    """
+    rng, trace = generator(0, "shake"), Trace(enforce=False)
+    try:
+        rehearse(claim, values, sizes[:1], trace)
+        # A shake may cross a hypothesis, so they are dropped. Only their names are needed.
+        claim = replace(claim, dropped=frozenset(hypothesis.name for hypothesis in trace.hypotheses))
+        before = _run(claim, values, sizes)
+    except LqrcheckError:
+        return np.full(max(1, len(sizes)), math.nan)
+    mantissas = np.ldexp(np.frexp(before.measured)[0], _RESIDUE_BITS)
+    residues = (abs(before.measured) < _RESIDUE) & (mantissas % 1 == 0) & (before.measured != 0)
+    found = np.where(residues.mean(axis=0) >= _STIRRED, 1, math.nan)
+    for shake in _SHAKES:
+        if not np.isnan(found).any():
+            break
+        try:
+            with quietly():
+                moved = claim.family.complete(claim.family.shaken(values, shake, rng), values)
+            after = _run(claim, moved, sizes)
+        except (LqrcheckError, ArithmeticError, ValueError):
+            break
+        for rung in np.flatnonzero(np.isnan(found)):
+            if (stirred := after.measured[:, rung] != before.measured[:, rung]).mean() >= _STIRRED:
+                old, new = before.ratio[stirred, rung], after.ratio[stirred, rung]
+                with quietly():
+                    jumps = np.where(old == new, 0, abs(new - old) / np.maximum(abs(old), abs(new)))
+                found[rung] = not np.median(jumps) < _NOISY
+    return found
+
+
+def _calls(claim: Claim, sizes: Sequence[int]) -> list[Values] | None:
+    """What the rule supplies at each size, if the claim can be called on one size at a time."""
+    if claim.random or {"sizes", "trials", "measured"} & set(claim.takes):
+        return None
+    return [{"size": size} for size in sizes] or [{}]
+
+
+def _rigorously(claim: Claim, values: Values, supplied: Values) -> tuple[Outcome, Values, Values]:
+    """In balls, with large integers as balls too if the claim can take that. It returns what it used."""
+    as_balls = values | counts_as_balls(values), supplied | counts_as_balls(supplied)
+    outcome = enclosed(claim, *as_balls)
+    if not outcome.link and (counts_as_balls(values) or counts_as_balls(supplied)):
+        return enclosed(claim, values, supplied), values, supplied
+    return outcome, *as_balls
+
+
+def in_balls(claim: Claim, values: Values, sizes: Sequence[int]) -> Samples | None:
+    """An exact claim's sides at each size, with NaN where balls cannot tell. None if it cannot use them."""
+    if (calls := _calls(claim, sizes)) is None or large(values):
+        return None
+    rows, sign = [], ""
+    for supplied in calls:
+        outcome, _, _ = _rigorously(claim, claim.family.stored(values), supplied)
+        if outcome.status == "unsafe":
+            return None
+        row = [math.nan] * 3
+        if link := outcome.link:
+            with precision(256), quietly():
+                sign, ratio = link.sign, link.ratio()
+                if not (is_ball(ratio) and ratio.rad() > _WIDE * abs(ratio.mid()) and not ratio.contains(0)):
+                    row = [*link.sides(), number(ratio)]
+        rows.append(row)
+    return Samples(sign, *np.transpose(rows)[:, None])
+
+
+def doubt(claim: Claim, values: Values, sizes: Sequence[int]) -> float:
+    """How far a slight error in the floats that an exact claim computes moves its last ratio, relatively."""
+    if (calls := _calls(claim, sizes)) is None or large(values):
+        return 0.0
+    outcome, stored, supplied = _rigorously(claim, claim.family.stored(values), calls[-1])
+    if not outcome.link or not 0 < outcome.ratio < math.inf:
+        return 0.0
+    ratios = [again.ratio for again in shaken_outcomes(claim, stored, supplied)]
+    return float(np.nan_to_num(np.max(abs(np.divide([outcome.ratio, *ratios], outcome.ratio) - 1)), nan=1))

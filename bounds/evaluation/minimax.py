@@ -12,10 +12,10 @@ import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.algorithms import value_matrix
 from lqrcheck.linalg import dlyap, maximum, norm, sqrtm
+from lqrcheck.systems import summed_covariances, value_matrix
 
-from .._scalar_cases import at
+from .. import THESIS
 
 _n, _d, _T, _rho, _tau, _radius = sympy.symbols("n d T rho tau radius", positive=True)
 _GAP, _GAMMA, _K = 1 - _rho**2, _rho - _tau, _n + 2
@@ -30,10 +30,10 @@ PRIOR_INFORMATION = lq.Formula(
     _K * (1 + (_K * (_n + 1) + _d * (_n - _d) + 2) / ((_K + 1) * (_K - 2))) / _radius**2
 )
 # ‖dP_E‖_F² ≤ STRETCH ‖dY‖_F², where Y is the off-diagonal block of the projector P_E.
-STRETCH = lq.Formula(2 / (1 - 4 * _radius**2))
+STRETCH = lq.Formula(2 / (1 - 4 * _radius**2), {"radius": "r"})
 # V = I/(1 - γ²) + CONTRAST P_E. The factored form does not cancel as ρ → 0 or τ → 0.
 CONTRAST = lq.Formula(_tau * (_rho + _GAMMA) / (_GAP * (1 - _GAMMA**2)))
-PRINTED_CONTRAST = lq.Formula(2 * _GAMMA * _tau / (1 - _GAMMA**2) ** 2)
+PRINTED_CONTRAST = lq.Formula(2 * _tau * _GAMMA / (1 - _GAMMA**2) ** 2)
 DIVERGENCE = lq.Formula(_tau**2 * _T / _GAP)
 
 
@@ -59,8 +59,7 @@ def projector(Y: np.ndarray) -> np.ndarray:
 
 _RADII = {"odds": lq.inputs.positive(1, 10), "rho": lambda odds: odds / (1 + odds)}
 _TOWARDS_ONE = [10.0**k for k in range(1, 7)]
-_MINIMAX = r"\inf_{\hat{V}} \sup_{\mathcal{F}} \mathbb{E}\|\hat{V} - V\|_F^2 \gtrsim "
-_RATE = r"\frac{\rho^2 n^2}{(1 - \rho^2)^3 T}"
+_MINIMAX = r"\inf_{\hat{V}} \sup_{\mathcal{F}} \mathbb{E}\|\hat{V} - V\|_F^2 \gtrsim"
 
 
 def _assume_setting(n: int, rho: float) -> None:
@@ -79,9 +78,8 @@ def _assume_setting(n: int, rho: float) -> None:
         T=lambda multiple, n, rho: math.floor(multiple * PRINTED_LENGTH(n=n, rho=rho)) + 1,
     ),
     along={"odds": _TOWARDS_ONE},
-    id="thm-6.2.3",
-    source="Tu (2019), Theorem 6.2.3",
-    latex=_MINIMAX + _RATE + r",\ T \gtrsim n (1 - \rho^2) / \rho^2",
+    id=THESIS.statement("thm-6.2.3"),
+    latex=[_MINIMAX, RATE, r"\quad\text{if}\quad T \gtrsim", PRINTED_LENGTH],
     reading="The measured side is the exact worst risk of the estimator V̂ = I, which bounds the minimax "
     "risk from above. ρ tends to 1 through its odds ρ/(1 − ρ), and n grows with it so that T stays large. "
     "The `multiple` stands for the constant hidden in the range of T, and no value of it helps.",
@@ -98,9 +96,8 @@ def _assume_setting(n: int, rho: float) -> None:
 def minimax_bound(n: int, T: int, rho: float) -> lq.Relation:
     """Minimax risk of policy evaluation: a lower bound.
 
-    Let the cost be S + KᵀRK = I, let n exceed an absolute constant, and let T ≳ n(1 − ρ²)/ρ². Then any
-    estimator of V from one trajectory of length T has E‖V̂ − V‖_F² ≳ ρ²n²/((1 − ρ²)³T) on some loop
-    τP_E + γI with τ + γ ≤ ρ and dim E ≤ n/4.
+    Let the cost be S + KᵀRK = I, and let n exceed an absolute constant. V̂ is any estimator of V from one
+    trajectory of length T, and 𝓕 holds the loops τP_E + γI with τ + γ ≤ ρ and dim E ≤ n/4.
     """
     _assume_setting(n, rho)
     lq.assume(lq.ge(T, PRINTED_LENGTH(n=n, rho=rho)), "T ≥ n(1 − ρ²)/ρ²")
@@ -109,8 +106,8 @@ def minimax_bound(n: int, T: int, rho: float) -> lq.Relation:
     return lq.ge(worst, RATE(rho=rho, n=n, T=T))
 
 
-@lq.rate(
-    lq.Family(
+@minimax_bound.restated(
+    family=lq.Family(
         "the family 𝓕(ρ, n/4), with T a `multiple` of the least allowed",
         **_RADII,
         n=lq.inputs.integer(4, 10**4, log=True),
@@ -122,20 +119,15 @@ def minimax_bound(n: int, T: int, rho: float) -> lq.Relation:
         "n": [4 * 10**k for k in range(6)],
         "multiple": [100.0**k for k in range(6)],
     },
-    id="thm-6.2.3/corrected",
     effort=0.4,
-    source="Tu (2019), Theorem 6.2.3",
-    latex=_MINIMAX + _RATE + r",\ T \gtrsim \frac{n}{\rho^2 (1 - \rho^2)}",
+    latex=[_MINIMAX, RATE, r"\quad\text{if}\quad T \gtrsim", CORRECTED_LENGTH],
     reading="The measured side is an explicit van Trees lower bound on the risk of every estimator, with "
     "τ = ρ(1 − ρ²)/4 and a smooth prior on the subspaces E whose projector has an off-diagonal block of "
     "norm under 0.4. ρ moves through its odds ρ/(1 − ρ).",
     uses=["thm-6.2.3/step-chart", "thm-6.2.3/step-separation", "thm-6.2.3/algebra"],
 )
 def minimax_corrected(n: int, T: int, rho: float) -> lq.Relation:
-    """Minimax risk of policy evaluation: the bound for longer trajectories.
-
-    Theorem 6.2.3 holds for T ≳ n/(ρ²(1 − ρ²)).
-    """
+    """Minimax risk of policy evaluation: the bound of Theorem 6.2.3, for longer trajectories."""
     _assume_setting(n, rho)
     lq.assume(lq.ge(T, CORRECTED_LENGTH(n=n, rho=rho)), "T ≥ n/(ρ²(1 − ρ²))")
     floor = bayes_risk_floor(n, T, rho, tau=rho * (1 - rho**2) / 4, radius=0.4)
@@ -144,10 +136,9 @@ def minimax_corrected(n: int, T: int, rho: float) -> lq.Relation:
 
 _F = lq.families.projector_loops(n=(2, 5), margin=1e-6)
 _TWO_LOOPS = _F.extend(
-    other_basis=_F.inputs["basis"],
-    U_other=lambda other_basis: lq.inputs.orthonormalise(other_basis),
-    T=(1, 20),
+    other_basis=_F["basis"], U_other=lambda other_basis: lq.inputs.orthonormalise(other_basis), T=(1, 20)
 )
+_CHANGE = r"\|P_{E_i} - P_{E_j}\|_F"
 
 
 def _projector_change(U: np.ndarray, U_other: np.ndarray) -> np.ndarray:
@@ -158,40 +149,32 @@ def _projector_change(U: np.ndarray, U_other: np.ndarray) -> np.ndarray:
 
 @lq.claim(
     _TWO_LOOPS,
-    id="thm-6.2.3/step-divergence",
-    source="Tu (2019), proof of Theorem 6.2.3",
-    latex=r"\mathrm{KL}(\mathbb{P}_i, \mathbb{P}_j) \leq \frac{\tau^2 T \|P_{E_i} - P_{E_j}\|_F^2}"
-    r"{2(1 - \rho^2)} \leq \frac{\tau^2 T n}{1 - \rho^2}",
+    id=THESIS.step("thm-6.2.3/step-divergence"),
+    latex=[r"\mathrm{KL} \leq", DIVERGENCE, rf"\frac{{{_CHANGE}^2}}{{2}} \leq", DIVERGENCE, "n"],
     reading="The middle term is not in the thesis. The repair uses it to bound the Fisher information.",
     effort=0.04,
 )
 def step_divergence(A: Any, U: Any, U_other: Any, rho: Any, share: Any, T: int) -> lq.Relation:
     """Two loops in 𝓕 give trajectories that are close in divergence.
 
-    For loops τP_E + γI with τ + γ = ρ that differ in E, the laws of T transitions have Kullback–Leibler
-    divergence at most τ²T‖P_E − P_E′‖_F²/(2(1 − ρ²)), which is at most τ²Tn/(1 − ρ²).
+    The loops are τP_E + γI with τ + γ = ρ, for E = E_i and E_j. KL compares their laws of T transitions.
     """
     change, tau = _projector_change(U, U_other), rho * share
-    covariance, divergence = 0 * A, 0
-    for _ in range(T):
-        covariance = A @ covariance @ A.T + np.eye(len(A))
-        divergence += tau**2 * np.trace(change @ covariance @ change) / 2
+    divergence = tau**2 * np.trace(change @ summed_covariances(A, np.eye(len(A)), T) @ change) / 2
     unit = DIVERGENCE(tau=tau, T=T, rho=rho)
     return lq.le(divergence, unit * np.sum(change**2) / 2, unit * len(A))
 
 
 @lq.claim(
     _TWO_LOOPS.extend(share=lq.inputs.scalar(0.01, 0.99), rho=lq.inputs.scalar(0.01, 0.9999)),
-    id="thm-6.2.3/step-separation",
-    source="Tu (2019), proof of Theorem 6.2.3",
-    latex=r"\|V_i - V_j\|_F \geq \frac{2\gamma\tau}{(1 - \gamma^2)^2} \|P_{E_i} - P_{E_j}\|_F",
+    id=THESIS.step("thm-6.2.3/step-separation"),
+    latex=[r"\|V_i - V_j\|_F =", CONTRAST, _CHANGE, r"\geq", PRINTED_CONTRAST, _CHANGE],
     effort=0.04,
 )
 def step_separation(A: Any, U: Any, U_other: Any, rho: Any, share: Any) -> dict[str, lq.Relation]:
     """Two loops in 𝓕 have value matrices that are far apart.
 
-    For loops τP_E + γI with τ + γ = ρ, V′ − V = (1/(1 − ρ²) − 1/(1 − γ²))(P_E′ − P_E). That factor is at
-    least 2γτ/(1 − γ²)².
+    For loops τP_E + γI with γ = ρ − τ, V_i − V_j is (1/(1 − ρ²) − 1/(1 − γ²))(P_{E_i} − P_{E_j}).
     """
     change, tau, identity = _projector_change(U, U_other), rho * share, np.eye(len(A))
     difference = dlyap(A + tau * change, identity) - dlyap(A, identity)
@@ -201,25 +184,28 @@ def step_separation(A: Any, U: Any, U_other: Any, rho: Any, share: Any) -> dict[
     }
 
 
-@lq.claim(
-    lq.Family(
-        "pairs of blocks up to 4 × 3, of norm under ½",
+def block_pairs(limit: str, largest: float) -> lq.Family:
+    """Return nearby matrices Y and Y′ for a chart that needs norms under `limit`, with ‖Y‖ ≤ `largest`."""
+    return lq.Family(
+        f"pairs of blocks up to 4 × 3, of norm under {limit}",
         rows=(1, 4),
         d=(1, 3),
-        Y=lq.inputs.matrix("rows", "d", scale=(0.01, 0.49)),
+        Y=lq.inputs.matrix("rows", "d", scale=(0.01, largest)),
         Y_other=lq.inputs.perturbation("Y", distance=(1e-4, 1), shape=("rows", "d")),
-    ),
-    id="thm-6.2.3/step-chart",
-    source="Tu (2019), Theorem 6.2.3",
-    latex=r"\|P(Y) - P(Y')\|_F^2 \leq \frac{2}{1 - 4r^2} \|Y - Y'\|_F^2",
+    )
+
+
+@lq.claim(
+    block_pairs("½", 0.49),
+    id=THESIS.companion("thm-6.2.3/step-chart"),
+    latex=[r"\|P(Y) - P(Y')\|_F^2 \leq", STRETCH, r"\|Y - Y'\|_F^2"],
     reading="This step belongs to the van Trees bound of the repair, and is not in the thesis.",
     effort=0.04,
 )
 def step_chart(Y: Any, Y_other: Any) -> lq.Relation:
     """A projector is a Lipschitz function of its off-diagonal block.
 
-    Let P(Y) be the projector near the first d axes whose lower left block is Y. If Y and Y′ have norm at
-    most r < ½, then ‖P(Y) − P(Y′)‖_F² ≤ 2‖Y − Y′‖_F²/(1 − 4r²).
+    P(Y) is the projector near the first d axes whose lower left block is Y, and ‖Y‖, ‖Y′‖ ≤ r < ½.
     """
     radius = maximum(norm(Y), norm(Y_other))
     lq.assume(lq.lt(radius, 0.5), "r < ½")
@@ -229,9 +215,8 @@ def step_chart(Y: Any, Y_other: Any) -> lq.Relation:
 
 @lq.symbolic(
     {"rho": (0, 1), "tau": (0, lambda rho: rho * (1 - rho**2) / 4)},
-    id="thm-6.2.3/algebra",
-    source="Tu (2019), proof of Theorem 6.2.3",
-    latex=r"\frac{2\gamma\tau}{(1 - \gamma^2)^2} \geq \frac{2\rho\tau}{3(1 - \rho^2)^2}",
+    id=THESIS.step("thm-6.2.3/algebra"),
+    latex=[CONTRAST, r"\geq", PRINTED_CONTRAST, r"\geq \frac{2\rho\tau}{3(1 - \rho^2)^2}"],
 )
 def contrast_algebra(rho: Any, tau: Any) -> lq.Relation:
     """For a small τ, ρ may stand in for γ in the separation.
@@ -239,5 +224,5 @@ def contrast_algebra(rho: Any, tau: Any) -> lq.Relation:
     The proof ends by replacing γ = ρ − τ with ρ. That costs at most a factor 3 if τ ≤ ρ(1 − ρ²)/4. With
     τ² ≍ n(1 − ρ²)/T, this condition is the repaired range of T.
     """
-    exact, printed = (at(contrast, rho=rho, tau=tau) for contrast in (CONTRAST, PRINTED_CONTRAST))
+    exact, printed = (contrast.at(rho=rho, tau=tau) for contrast in (CONTRAST, PRINTED_CONTRAST))
     return lq.ge(exact, printed, 2 * rho * tau / (3 * (1 - rho**2) ** 2))

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from lqrcheck.errors import InputError
-from lqrcheck.linalg import dlyap, inv, skron, solve, svec
+from lqrcheck.linalg import inv, skron, solve, svec
+from lqrcheck.systems import state_covariance
 
 _MAX_STATES, _MAX_LSTD_STATES = 128, 50
 
@@ -28,11 +29,6 @@ def lyapunov_inverse(L: np.ndarray) -> np.ndarray:
         )
     step = skron(L.T, L.T)
     return inv(np.eye(len(step)) - step)
-
-
-def state_covariance(L: np.ndarray, sigma_w: Any) -> np.ndarray:
-    """Return P = dlyap(Lᵀ, σ_w²I)."""
-    return sigma_w**2 * dlyap(L.T, np.eye(len(L)))
 
 
 def noise_covariance(Sigma: np.ndarray, H: np.ndarray, V: np.ndarray, sigma_w: Any) -> np.ndarray:

@@ -7,11 +7,11 @@ import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.algorithms import finite_horizon_gap
 from lqrcheck.linalg import lambda_max, maximum, norm, sqrtm
+from lqrcheck.systems import finite_horizon_gap, noise_covariance, summed_covariances
 
-from ..evaluation.minimax import PRIOR_INFORMATION
-from .risks import exploration_covariance, summed_covariances
+from .. import THESIS
+from ..evaluation.minimax import PRIOR_INFORMATION, block_pairs
 
 _n, _d, _T, _N, _rho, _radius = sympy.symbols("n d T N rho radius", positive=True)
 _sigma_w, _sigma_eta = sympy.symbols("sigma_w sigma_eta", positive=True)
@@ -24,7 +24,7 @@ STATE_VARIANCE = lq.Formula((_sigma_w**2 + _rho**2 * _sigma_eta**2) / (1 - 4 * _
 # One rollout's divergence is at most ½ INFORMATION ‖U - U′‖_F².
 INFORMATION = lq.Formula(_T * _rho**2 * (9 * STATE_VARIANCE.expr + _sigma_eta**2) / _sigma_w**2)
 # ‖dU‖_F² ≤ STRETCH ‖dY‖_F², where Y is the lower block of U.
-STRETCH = lq.Formula(1 / (1 - _radius**2))
+STRETCH = lq.Formula(1 / (1 - _radius**2), {"radius": "r"})
 
 
 def frame(Y: np.ndarray) -> np.ndarray:
@@ -57,10 +57,7 @@ _SETTINGS = lq.Family(
     sigma_eta=lq.inputs.positive(0.3, 3, default=1.0),
 )
 _GROWING = [100**k for k in range(1, 6)]
-_LATEX = (
-    r"\inf_{\mathcal{A}} \sup_{\rho < 1/4,\ \mathcal{G}(\rho, d)} \mathbb{E}[J(\mathcal{A}) - J_\star] "
-    r"\gtrsim \frac{\sigma_w^4}{\sigma_w^2 + \sigma_\eta^2} \frac{d(n-d)}{N}"
-)
+_MINIMAX = r"\inf_{\mathcal{A}} \sup_{\rho < 1/4,\ \mathcal{G}(\rho, d)} \mathbb{E}[J(\mathcal{A}) - J_\star]"
 _READING = (
     "𝓖(d, ρ) in the display is read as 𝓖(ρ, d). As in the oracle model and the proof, each rollout plays "
     "one gain, which may depend on the earlier rollouts. "
@@ -70,9 +67,8 @@ _READING = (
 @lq.rate(
     _SETTINGS,
     along={"spare": _GROWING},
-    id="thm-6.2.6",
-    source="Tu (2019), Theorem 6.2.6",
-    latex=_LATEX,
+    id=THESIS.statement("thm-6.2.6"),
+    latex=[_MINIMAX, r"\gtrsim", RATE],
     reading=_READING + "The measured side is the exact worst risk of the algorithm that returns K̂ = 0, "
     "which bounds the minimax risk from above.",
     uses=["lem-6.2.21", "thm-6.2.5/step-growth", "thm-6.2.6/step-energy"],
@@ -89,8 +85,8 @@ def minimax_bound(n: int, d: int, T: int, N: int, sigma_w: float, sigma_eta: flo
     """Minimax risk of policy optimisation: a lower bound.
 
     Let d ≤ n/2, let d(n − d) exceed an absolute constant, and fix T and N. An algorithm plays N rollouts
-    of length T with u = Kx + η, choosing gains of norm at most 1 as it goes. On some system (ρUUᵀ, ρU)
-    with ρ < ¼ and orthonormal columns U, it has E[J(K̂) − J⋆] ≳ σ_w⁴d(n − d)/((σ_w² + σ_η²)N).
+    of length T with u = Kx + η, choosing gains of norm at most 1 as it goes. 𝓖(ρ, d) holds the systems
+    (ρUUᵀ, ρU) where U has d orthonormal columns.
     """
     lq.assume(lq.le(2 * d, n), "d ≤ n/2")
     # Under K̂ = 0 the system is d copies of one scalar system, and the worst ρ is the largest.
@@ -102,8 +98,8 @@ def _rollouts(multiple: float, n: int, d: int, T: int, sigma_w: float, sigma_eta
     return math.floor(multiple * LEAST_ROLLOUTS(n=n, d=d, T=T, sigma_w=sigma_w, sigma_eta=sigma_eta)) + 1
 
 
-@lq.rate(
-    _SETTINGS.extend(
+@minimax_bound.restated(
+    family=_SETTINGS.extend(
         _SETTINGS.description + ", and N a `multiple` of the least allowed",
         multiple=lq.inputs.positive(1, 1e4),
         N=_rollouts,
@@ -112,19 +108,14 @@ def _rollouts(multiple: float, n: int, d: int, T: int, sigma_w: float, sigma_eta
         **dict.fromkeys(("spare", "d", "T", "multiple"), _GROWING),
         **{noise: [_GROWING, [1 / rung for rung in _GROWING]] for noise in ("sigma_w", "sigma_eta")},
     },
-    id="thm-6.2.6/corrected",
     effort=0.4,
-    source="Tu (2019), Theorem 6.2.6",
-    latex=_LATEX + r",\ TN \gtrsim \frac{\sigma_w^2 (n-d)}{\sigma_w^2 + \sigma_\eta^2}",
+    latex=[_MINIMAX, r"\gtrsim", RATE, r"\quad\text{if}\quad T \geq 2,\ N \gtrsim", LEAST_ROLLOUTS],
     reading=_READING + "The measured side is an explicit van Trees lower bound on the risk of every "
     "algorithm, with ρ = 0.2 and a smooth prior on the U whose lower block has norm under 0.8.",
     uses=["thm-6.2.5/step-growth", "thm-6.2.6/step-chart", "thm-6.2.6/step-divergence"],
 )
 def minimax_corrected(n: int, d: int, T: int, N: int, sigma_w: float, sigma_eta: float) -> lq.Relation:
-    """Minimax risk of policy optimisation: the bound given enough samples.
-
-    Theorem 6.2.6 holds if T ≥ 2 and TN ≳ σ_w²(n − d)/(σ_w² + σ_η²).
-    """
+    """Minimax risk of policy optimisation: the bound of Theorem 6.2.6, given enough samples."""
     noise = {"sigma_w": sigma_w, "sigma_eta": sigma_eta}
     lq.assume(lq.le(2 * d, n), "d ≤ n/2")
     lq.assume(lq.le(2, T), "T ≥ 2")
@@ -136,13 +127,13 @@ def minimax_corrected(n: int, d: int, T: int, N: int, sigma_w: float, sigma_eta:
 _G = lq.families.cancelling_pairs(n=(2, 6))
 _PLAYED = _G.extend(
     "the family 𝓖 with n in (2, 6), d ≤ n/2 and ρ < ¼, under a gain of norm at most 1",
-    d=lq.Input(lambda draw, n: draw.integer("value", 1, n // 2), (), lambda d: True, integer=True),
+    d=lq.inputs.unconstrained(lambda draw, n: draw.integer("value", 1, n // 2), integer=True),
     rho=lq.inputs.scalar(0.001, 0.2499),
-    K=lq.inputs.matrix("d", "n", scale=(0.01, 1 - 1e-9)),
+    K=lq.inputs.matrix("d", "n", scale=(0.01, lq.inputs.INSIDE)),
     T=(1, 20),
     sigma_w=lq.inputs.positive(1e-3, 1e3, default=1.0),
     sigma_eta=lq.inputs.positive(1e-3, 1e3, default=1.0),
-    other_basis=_G.inputs["basis"],
+    other_basis=_G["basis"],
     U_other=lambda other_basis: lq.inputs.orthonormalise(other_basis),
 )
 
@@ -150,7 +141,7 @@ _PLAYED = _G.extend(
 def _summed_states(A: Any, B: Any, K: Any, steps: int, sigma_w: Any, sigma_eta: Any) -> np.ndarray:
     lq.assume(lq.le(2 * B.shape[1], len(B)), "d ≤ n/2")
     lq.assume(lq.le(norm(K), 1), "‖K‖ ≤ 1")
-    return summed_covariances(A + B @ K, exploration_covariance(B, sigma_w, sigma_eta), steps)
+    return summed_covariances(A + B @ K, noise_covariance(B, sigma_w, sigma_eta), steps)
 
 
 def _last_state(A: Any, B: Any, K: Any, T: int, sigma_w: Any, sigma_eta: Any) -> np.ndarray:
@@ -160,10 +151,8 @@ def _last_state(A: Any, B: Any, K: Any, T: int, sigma_w: Any, sigma_eta: Any) ->
 
 @lq.claim(
     _PLAYED,
-    id="thm-6.2.6/step-energy",
-    source="Tu (2019), proof of Theorem 6.2.6",
-    latex=r"\mathrm{tr}\,\mathbb{E}[x_t x_t^\top] \leq "
-    r"\frac{d(\sigma_w^2 + \rho^2\sigma_\eta^2)}{1 - 4\rho^2}",
+    id=THESIS.step("thm-6.2.6/step-energy"),
+    latex=[r"\mathrm{tr}\,\mathbb{E}[x_T x_T^\top] \leq d", STATE_VARIANCE],
     erratum=lq.Erratum(
         "proof step",
         "The step bounds ‖Lˡ‖_F² by d‖Lˡ‖², which fails at l = 0: the noise alone gives the state energy "
@@ -178,46 +167,30 @@ def _last_state(A: Any, B: Any, K: Any, T: int, sigma_w: Any, sigma_eta: Any) ->
     effort=0.04,
 )  # fmt: skip
 def step_energy(A: Any, B: Any, K: Any, T: int, rho: Any, sigma_w: Any, sigma_eta: Any) -> lq.Relation:
-    """The energy of the state on 𝓖.
-
-    Under a gain of norm at most 1, E‖x_T‖² ≤ d(σ_w² + ρ²σ_η²)/(1 − 4ρ²).
-    """
+    """The energy of the state on 𝓖, under a gain of norm at most 1."""
     bound = B.shape[1] * STATE_VARIANCE(rho=rho, sigma_w=sigma_w, sigma_eta=sigma_eta)
     return lq.le(np.trace(_last_state(A, B, K, T, sigma_w, sigma_eta)), bound)
 
 
-@lq.claim(
-    _PLAYED,
-    id="thm-6.2.6/step-energy-corrected",
-    source="Tu (2019), proof of Theorem 6.2.6",
-    latex=r"\|\mathbb{E}[x_t x_t^\top]\| \leq \frac{\sigma_w^2 + \rho^2\sigma_\eta^2}{1 - 4\rho^2}",
-    effort=0.04,
-)
+@step_energy.restated(latex=[r"\|\mathbb{E}[x_T x_T^\top]\| \leq", STATE_VARIANCE])
 def step_variance(A: Any, B: Any, K: Any, T: int, rho: Any, sigma_w: Any, sigma_eta: Any) -> lq.Relation:
-    """The variance of the state on 𝓖, in any one direction.
-
-    Under a gain of norm at most 1, E[x_T x_Tᵀ] ⪯ (σ_w² + ρ²σ_η²)/(1 − 4ρ²) I.
-    """
+    """The variance of the state on 𝓖 in any one direction, under a gain of norm at most 1."""
     bound = STATE_VARIANCE(rho=rho, sigma_w=sigma_w, sigma_eta=sigma_eta)
     return lq.le(lambda_max(_last_state(A, B, K, T, sigma_w, sigma_eta)), bound)
 
 
-@lq.claim(
-    _PLAYED,
-    id="thm-6.2.6/step-divergence",
-    source="Tu (2019), proof of Theorem 6.2.6",
-    latex=r"\mathrm{KL} \leq \frac{T\rho^2(9s + \sigma_\eta^2)}{2\sigma_w^2} \|U - U'\|_F^2",
+@step_energy.restated(
+    id=THESIS.companion("thm-6.2.6/step-divergence", at="proof of Theorem 6.2.6"),
+    latex=[r"\mathrm{KL} \leq", INFORMATION, r"\frac{\|U - U'\|_F^2}{2}"],
     reading="This is the form that the repair uses. It also counts what the observed inputs reveal about B.",
     uses=["thm-6.2.6/step-energy-corrected"],
-    effort=0.04,
 )
 def step_divergence(
     A: Any, B: Any, U: Any, U_other: Any, K: Any, T: int, rho: Any, sigma_w: Any, sigma_eta: Any
 ) -> lq.Relation:
     """Two systems in 𝓖 give rollouts that are close in divergence.
 
-    Let s = (σ_w² + ρ²σ_η²)/(1 − 4ρ²). Under a gain of norm at most 1, the laws of one rollout on the
-    systems of U and U′ have Kullback–Leibler divergence at most Tρ²(9s + σ_η²)‖U − U′‖_F²/(2σ_w²).
+    KL compares the laws of one rollout on the systems of U and U′, under a gain of norm at most 1.
     """
     distance, B_other = np.sum((U - U_other) ** 2), rho * U_other
     lq.assume(lq.lt(1e-12, distance), "U and U′ differ")
@@ -229,27 +202,18 @@ def step_divergence(
 
 
 @lq.claim(
-    lq.Family(
-        "pairs of blocks up to 4 × 3, of norm under 1",
-        rows=(1, 4),
-        d=(1, 3),
-        Y=lq.inputs.matrix("rows", "d", scale=(0.01, 0.99)),
-        Y_other=lq.inputs.perturbation("Y", distance=(1e-4, 1), shape=("rows", "d")),
-    ),
-    id="thm-6.2.6/step-chart",
-    source="Tu (2019), Theorem 6.2.6",
-    latex=r"\|U(Y) - U(Y')\|_F^2 \leq \frac{\|Y - Y'\|_F^2}{1 - r^2}",
+    block_pairs("1", 0.99),
+    id=THESIS.companion("thm-6.2.6/step-chart"),
+    latex=[r"\|U(Y) - U(Y')\|_F^2 \leq", STRETCH, r"\|Y - Y'\|_F^2"],
     reading="This step belongs to the van Trees bound of the repair, and is not in the thesis.",
     effort=0.04,
 )
 def step_chart(Y: Any, Y_other: Any) -> lq.Relation:
     """Orthonormal columns are a Lipschitz function of their lower block.
 
-    Let U(Y) stack (I − YᵀY)^½ on Y. If Y and Y′ have norm at most r < 1, then
-    ‖U(Y) − U(Y′)‖_F² ≤ ‖Y − Y′‖_F²/(1 − r²).
+    U(Y) stacks (I − YᵀY)^½ on Y, and ‖Y‖, ‖Y′‖ ≤ r < 1.
     """
     radius = maximum(norm(Y), norm(Y_other))
     lq.assume(lq.lt(radius, 1), "r < 1")
-    return lq.le(
-        np.sum((frame(Y) - frame(Y_other)) ** 2), STRETCH(radius=radius) * np.sum((Y - Y_other) ** 2)
-    )
+    distance = np.sum((frame(Y) - frame(Y_other)) ** 2)
+    return lq.le(distance, STRETCH(radius=radius) * np.sum((Y - Y_other) ** 2))

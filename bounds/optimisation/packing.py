@@ -8,9 +8,11 @@ import sympy
 import lqrcheck as lq
 from lqrcheck.linalg import norm
 
+from .. import THESIS
+
 _delta, _distance = sympy.symbols("delta distance", positive=True)
 PACKING_ROOT = lq.Formula(1 / _delta)
-PROJECTOR_DISTANCE = lq.Formula(2 * _distance)
+PROJECTOR_DISTANCE = lq.Formula(2 * _distance, {"distance": r"\|U - W\|_F"})
 
 
 def log_contraction_volume(rows: int, columns: int) -> float:
@@ -29,9 +31,8 @@ def log_packing_floor(n: int, d: int, separation: float) -> float:
     A maximal packing of the contractions covers them, so it has at least their volume over a ball's.
     """
     k = d * (n - d)
-    return max(
-        0.0, log_contraction_volume(n - d, d) - log_contraction_volume(k, 1) - k * math.log(separation)
-    )
+    log_ratio = log_contraction_volume(n - d, d) - log_contraction_volume(k, 1)
+    return max(0.0, log_ratio - k * math.log(separation))
 
 
 _UP: list[float] = [1, 8, 64, 512, 4096]
@@ -46,9 +47,8 @@ _UP: list[float] = [1, 8, 64, 512, 4096]
         delta=lq.inputs.positive(1e-4, 2, default=0.1),
     ),
     along={"d": _UP, "spare": _UP, "delta": [_UP, [1 / x for x in _UP]]},
-    id="lem-6.2.21",
-    source="Tu (2019), Lemma 6.2.21",
-    latex=r"M(O(n, d), \|\cdot\|_F, \delta\sqrt{d})^{1/(d(n-d))} \geq c/\delta",
+    id=THESIS.statement("lem-6.2.21"),
+    latex=[r"M(O(n, d), \|\cdot\|_F, \delta\sqrt{d})^{1/(d(n-d))} \geq c", PACKING_ROOT],
     reading="Both sides are raised to the power 1/(d(n - d)), so that c is the hidden constant. The measured "
     "side is an explicit lower bound on the packing number, from a ratio of volumes. `spare` is n - 2d.",
     uses=["lem-6.2.21/step-projectors"],
@@ -56,8 +56,7 @@ _UP: list[float] = [1, 8, 64, 512, 4096]
 def packing(n: int, d: int, delta: float) -> lq.Relation:
     """Orthonormal frames have large packings.
 
-    For δ > 0 and d ≤ n/2, O(n, d) holds at least (c/δ)^(d(n-d)) points that lie δ√d apart in the Frobenius
-    norm, where c is a universal constant.
+    M counts the most points of O(n, d) that lie δ√d apart, where δ > 0 and d ≤ n/2. c is universal.
     """
     lq.assume(lq.le(2 * d, n), "d ≤ n/2")
     root = math.exp(log_packing_floor(n, d, delta * math.sqrt(d)) / (d * (n - d)))
@@ -70,14 +69,10 @@ def packing(n: int, d: int, delta: float) -> lq.Relation:
         other=lq.inputs.perturbation("basis", distance=(1e-4, 1e2), shape=("n", "d")),
         W=lq.Input(lambda other: lq.inputs.orthonormalise(other), ("n", "d")),
     ),
-    id="lem-6.2.21/step-projectors",
-    source="Tu (2019), Lemma 6.2.21, proof",
-    latex=r"\|UU^\top - WW^\top\|_F \leq 2\|U - W\|_F",
+    id=THESIS.step("lem-6.2.21/step-projectors"),
+    latex=[r"\|UU^\top - WW^\top\|_F \leq", PROJECTOR_DISTANCE],
     effort=0.05,
 )
 def projectors(U: np.ndarray, W: np.ndarray) -> lq.Relation:
-    """Frames are at least half as far apart as their projectors.
-
-    For U and W with orthonormal columns, ‖UUᵀ - WWᵀ‖_F ≤ 2‖U - W‖_F.
-    """
+    """Orthonormal frames U and W are at least half as far apart as their projectors."""
     return lq.le(norm(np.ravel(U @ U.T - W @ W.T)), PROJECTOR_DISTANCE(distance=norm(np.ravel(U - W))))

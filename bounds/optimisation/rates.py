@@ -8,37 +8,31 @@ import sympy
 
 import lqrcheck as lq
 from lqrcheck.linalg import dlyap, inv, norm, pinv, singular_values
+from lqrcheck.systems import noise_covariance
 
-from .risks import (
-    BASELINES,
-    INPUTS_UP_TO_N,
-    Baseline,
-    assume_cancellable,
-    exploration_covariance,
-    nominal_limit,
-    optimal_gain,
-    reinforce_limit,
-)
+from .. import THESIS
+from .risks import RISK_LATEX, Baseline, assume_cancellable, nominal_limit, optimal_gain, reinforce_limit
 
 _T, _n, _d, _inverse, _gain = sympy.symbols("T n d inverse gain", positive=True)
 _least, _largest, _size, _gram = sympy.symbols("least largest size gram", positive=True)
+_NOTATION = {
+    "inverse": r"\mathrm{tr}(P_\infty^{-1})", "gain": r"\|K_\star\|_F^2",
+    "least": r"\sigma_d(B)", "largest": r"\|B\|", "size": r"\|B\|_F^2", "gram": r"\|B^\top B\|_F^2",
+}  # fmt: skip
 
-# `gain`, `size` and `gram` are the squared Frobenius norms of K⋆, B and BᵀB.
-NOMINAL_RATE = lq.Formula(_d * (_inverse + _gain))
+NOMINAL_RATE = lq.Formula(_d * (_inverse + _gain), _NOTATION)
 _CONDITIONING = _least**2 * (1 + _largest**2)
-SIMPLE_RATE = lq.Formula(_T**2 * _d * (_n + _size) ** 3 / _CONDITIONING)
-VALUE_RATE = lq.Formula(_T * _d * (_n + _size) * (_n + _gram) / _CONDITIONING)
-ADVANTAGE_RATE = lq.Formula(_d * (_n + _size) * _gram / _CONDITIONING)
-_RATES = {"simple": SIMPLE_RATE, "value": VALUE_RATE, "advantage": ADVANTAGE_RATE}
+RATES: dict[Baseline, lq.Formula] = {
+    "simple": lq.Formula(_T**2 * _d * (_n + _size) ** 3 / _CONDITIONING, _NOTATION),
+    "value": lq.Formula(_T * _d * (_n + _size) * (_n + _gram) / _CONDITIONING, _NOTATION),
+    "advantage": lq.Formula(_d * (_n + _size) * _gram / _CONDITIONING, _NOTATION),
+}
 
 NOMINAL_RATE_ON_G = lq.Formula(_n * _d)
-SIMPLE_RATE_ON_G = lq.Formula(_T**2 * _d * _n**3)
-VALUE_RATE_ON_G = lq.Formula(_T * _d * _n**2)
-ADVANTAGE_RATE_ON_G = lq.Formula(_d**2 * _n)
-_RATES_ON_G: dict[Baseline, lq.Formula] = {
-    "simple": SIMPLE_RATE_ON_G,
-    "value": VALUE_RATE_ON_G,
-    "advantage": ADVANTAGE_RATE_ON_G,
+RATES_ON_G: dict[Baseline, lq.Formula] = {
+    "simple": lq.Formula(_T**2 * _d * _n**3),
+    "value": lq.Formula(_T * _d * _n**2),
+    "advantage": lq.Formula(_d**2 * _n),
 }
 
 
@@ -64,16 +58,16 @@ _PAIRS = lq.Family(
     "`copies` of a stable pair with range(A) ⊆ range(B) and n in (1, 4), beside `idle` states of pure "
     "noise; B is multiplied by `gain`, and its last column is divided by `weakness`",
     n=(1, 4),
-    d=INPUTS_UP_TO_N,
-    A=lq.Input(_dynamics, ("n", "n"), lambda A: True),
-    B=lq.Input(_inputs, ("n", "d"), lambda B: True),
+    d=lq.inputs.up_to("n"),
+    A=lq.inputs.unconstrained(_dynamics, ("n", "n")),
+    B=lq.inputs.unconstrained(_inputs, ("n", "d")),
     gain=lq.inputs.positive(1, 2, default=1.0),
     weakness=lq.inputs.positive(1, 2, default=1.0),
     B_scaled=lambda B, gain, weakness: gain * B * np.append(np.ones(B.shape[1] - 1), 1 / weakness),
     copies=lq.inputs.integer(1, 3, default=1),
     idle=lq.inputs.integer(0, 3, default=0),
     **_NOISE,
-).moving(gain="B", weakness="B", copies="n d", idle="n")
+).as_plant().moving(gain="B", weakness="B", copies="n d", idle="n")  # fmt: skip
 _TENS = [10**k for k in range(1, 6)]
 _DIRECTIONS: dict[str, Any] = {
     "gain": [[10.0**k for k in range(5)], [0.1**k for k in range(5)]],
@@ -81,35 +75,19 @@ _DIRECTIONS: dict[str, Any] = {
     "copies": _TENS,
     "idle": _TENS,
 }
-
-_LONG_ROLLOUTS = _PAIRS.extend(T=lq.inputs.integer(10**5, 10**6, default=10**6))
-_NOMINAL_LATEX = (
-    r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = "
-    r"O(d(\mathrm{tr}(P_\infty^{-1}) + \|K_\star\|_F^2)) + o_T(1),\ P_\infty = \mathrm{dlyap}"
-)
+_NOMINAL_LATEX: list[Any] = [RISK_LATEX, r"\lesssim", NOMINAL_RATE, r"+ o_T(1),\quad P_\infty ="]
 _NOMINAL_READING = (
     "The measured side is the limit of thm-6.2.4/exact, which simulation confirms and which does not "
     "depend on the thresholds. The horizon is at least 10⁵, so that the term o_T(1) is negligible."
 )
 
 
-def _nominal_bound(
-    A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float, copies: int, idle: int, *, loop: Any
-) -> lq.Relation:
-    assume_cancellable(A, B, T)
-    P = dlyap(loop, exploration_covariance(B, sigma_w, sigma_eta))
-    inverse, gain = copies * np.trace(inv(P)) + idle / sigma_w**2, copies * np.sum(optimal_gain(A, B) ** 2)
-    rate = NOMINAL_RATE(d=copies * B.shape[1], inverse=inverse, gain=gain)
-    return lq.le(nominal_limit(A, B, T, sigma_w, sigma_eta, copies=copies, idle=idle), rate)
-
-
 @lq.rate(
-    _LONG_ROLLOUTS,
+    _PAIRS.extend(T=lq.inputs.integer(10**5, 10**6, default=10**6)),
     along=_DIRECTIONS,
     effort=0.4,
-    id="thm-6.2.4",
-    source="Tu (2019), Theorem 6.2.4",
-    latex=_NOMINAL_LATEX + r"(A, W)",
+    id=THESIS.statement("thm-6.2.4"),
+    latex=[*_NOMINAL_LATEX, r"\mathrm{dlyap}(A, W)"],
     reading=_NOMINAL_READING + " dlyap(L, M) solves LᵀPL − P + M = 0, as elsewhere in the thesis.",
     uses=["lem-6.2.9", "lem-6.2.12", "lem-6.2.14", "lem-6.2.19", "lem-6.2.20", "thm-6.2.4/step-derivative"],
     erratum=lq.Erratum(
@@ -122,25 +100,25 @@ def _nominal_bound(
     witness={"A": [[0.0, 1.0], [0.0, 0.0]], "B": [[1.0], [0.0]], "sigma_w": 1.0, "sigma_eta": 1.0},
 )
 def nominal_bound(
-    A: Any, B_scaled: Any, T: int, sigma_w: float, sigma_eta: float, copies: int, idle: int
-) -> lq.Relation:
+    A: Any, B_scaled: Any, T: int, sigma_w: float, sigma_eta: float, copies: int, idle: int,
+    transposed: bool = False,
+) -> lq.Relation:  # fmt: skip
     """Asymptotic risk of nominal control: an upper bound.
 
     Let A be stable, range(A) ⊆ range(B), and B of full column rank d. Algorithm 6 fits (A, B) to N
-    open-loop rollouts of length T and returns the fit's optimal gain. The limit of N·E[J(K̂) − J⋆] is
-    O(d(tr P∞⁻¹ + ‖K⋆‖_F²)) + o_T(1), where P∞ = dlyap(A, W) and W = σ_η²BBᵀ + σ_w²I. The hidden
+    open-loop rollouts of length T and returns the fit's optimal gain. W = σ_η²BBᵀ + σ_w²I, and the hidden
     constant depends only on σ_w and σ_η.
     """
-    return _nominal_bound(A, B_scaled, T, sigma_w, sigma_eta, copies, idle, loop=A)
+    assume_cancellable(A, B_scaled, T)
+    P = dlyap(A.T if transposed else A, noise_covariance(B_scaled, sigma_w, sigma_eta))
+    inverse = copies * np.trace(inv(P)) + idle / sigma_w**2
+    gain = copies * np.sum(optimal_gain(A, B_scaled) ** 2)
+    rate = NOMINAL_RATE(d=copies * B_scaled.shape[1], inverse=inverse, gain=gain)
+    return lq.le(nominal_limit(A, B_scaled, T, sigma_w, sigma_eta, copies=copies, idle=idle), rate)
 
 
-@lq.rate(
-    _LONG_ROLLOUTS,
-    along=_DIRECTIONS,
-    effort=0.4,
-    id="thm-6.2.4/corrected",
-    source="Tu (2019), Theorem 6.2.4",
-    latex=_NOMINAL_LATEX + r"(A^\top, W)",
+@nominal_bound.restated(
+    latex=[*_NOMINAL_LATEX, r"\mathrm{dlyap}(A^\top, W)"],
     reading=_NOMINAL_READING,
     uses=["thm-6.2.4/exact", "thm-6.2.4/step-horizon"],
 )
@@ -149,9 +127,9 @@ def nominal_corrected(
 ) -> lq.Relation:
     """Asymptotic risk of nominal control: the bound with A transposed.
 
-    Theorem 6.2.4 holds with P∞ = dlyap(Aᵀ, σ_η²BBᵀ + σ_w²I), the stationary covariance of the state.
+    Theorem 6.2.4 holds if P∞ is the stationary covariance of the state, under W = σ_η²BBᵀ + σ_w²I.
     """
-    return _nominal_bound(A, B_scaled, T, sigma_w, sigma_eta, copies, idle, loop=A.T)
+    return nominal_bound(A, B_scaled, T, sigma_w, sigma_eta, copies, idle, transposed=True)
 
 
 def _reinforce_sides(
@@ -159,7 +137,7 @@ def _reinforce_sides(
 ) -> tuple[Any, Any]:
     (n, d), singular = B.shape, singular_values(B)
     squares = {"size": copies * np.sum(singular**2), "gram": copies * np.sum(singular**4)}
-    rate = _RATES[baseline](
+    rate = RATES[baseline](
         T=T, n=copies * n + idle, d=copies * d, least=singular[-1], largest=singular[0], **squares
     )
     return reinforce_limit(B, T, sigma_w, sigma_eta, baseline, copies=copies, idle=idle), rate
@@ -170,27 +148,25 @@ def _closest(sides: Iterable[tuple[Any, Any]]) -> lq.Relation:
     return lq.ge(*min(sides, key=lambda pair: pair[0] / pair[1]))
 
 
-_ROLLOUTS = _PAIRS.extend(T=lq.inputs.integer(100, 1000, default=100))
-_REINFORCE_RISK = r"\lim\inf_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star]"
+def _lower_bounds(rates: dict[Baseline, lq.Formula]) -> list[str | lq.Formula]:
+    """The LaTeX of REINFORCE's lower bound for each of these baselines."""
+    risk = r"\lim\inf_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] \gtrsim"
+    return [risk, *(part for name, rate in rates.items() for part in (rate, rf"\ \text{{({name})}}\quad"))]
+
+
 _REINFORCE_READING = (
     "The measured side is the exact limit, which simulation confirms and which does not depend on ζ. The "
     "horizon is at least 100 while other directions move, because of the terms o_T(·)."
 )
 _REINFORCE_STEPS = ["thm-6.2.5/step-convexity", "thm-6.2.5/step-trace", "thm-6.2.5/step-variance"]
-_NUMERATORS = {
-    "simple": ("T²d(n + ‖B‖_F²)³", r"T^2 d (n + \|B\|_F^2)^3"),
-    "value": ("Td(n + ‖B‖_F²)(n + ‖BᵀB‖_F²)", r"T d (n + \|B\|_F^2)(n + \|B^\top B\|_F^2)"),
-    "advantage": ("d(n + ‖B‖_F²)‖BᵀB‖_F²", r"d (n + \|B\|_F^2) \|B^\top B\|_F^2"),
-}
 
 
 @lq.rate(
-    _ROLLOUTS,
+    _PAIRS.extend(T=lq.inputs.integer(100, 1000, default=100)),
     along=_DIRECTIONS | {"T": _TENS},
     effort=0.4,
-    id="thm-6.2.5",
-    source="Tu (2019), Theorem 6.2.5",
-    latex=_REINFORCE_RISK + r" \gtrsim \frac{r_{\mathrm{baseline}}}{\sigma_d(B)^2 (1 + \|B\|^2)}",
+    id=THESIS.statement("thm-6.2.5"),
+    latex=_lower_bounds(RATES),
     reading=_REINFORCE_READING + " Each instance is judged on the baseline that is closest to its bound.",
     uses=["lem-6.2.15", "lem-6.2.16", *_REINFORCE_STEPS],
 )
@@ -200,15 +176,10 @@ def reinforce_bound(
     """Asymptotic risk of REINFORCE: lower bounds for three baselines.
 
     Let A be stable, range(A) ⊆ range(B), and B of full column rank d. Run Algorithm 7 from K = 0 with
-    steps 1/(2(T − 1)σ_w²σ_d(B)²i) and ζ > ‖K⋆‖. Up to a constant that depends only on σ_w and σ_η,
-    N·E[J(K̂) − J⋆] is in the limit at least r/(σ_d(B)²(1 + ‖B‖²)). Here r is T²d(n + ‖B‖_F²)³ for the
-    simple baseline, Td(n + ‖B‖_F²)(n + ‖BᵀB‖_F²) for the value baseline, and d(n + ‖B‖_F²)‖BᵀB‖_F² for
-    the advantage baseline.
+    steps 1/(2(T − 1)σ_w²σ_d(B)²i) and ζ > ‖K⋆‖. The hidden constant depends only on σ_w and σ_η.
     """
     assume_cancellable(A, B_scaled, T)
-    return _closest(
-        _reinforce_sides(B_scaled, T, sigma_w, sigma_eta, copies, idle, baseline) for baseline in BASELINES
-    )
+    return _closest(_reinforce_sides(B_scaled, T, sigma_w, sigma_eta, copies, idle, name) for name in RATES)
 
 
 def _reinforce_part(baseline: Baseline) -> lq.Claim:
@@ -218,25 +189,16 @@ def _reinforce_part(baseline: Baseline) -> lq.Claim:
         assume_cancellable(A, B_scaled, T)
         return lq.ge(*_reinforce_sides(B_scaled, T, sigma_w, sigma_eta, copies, idle, baseline))
 
-    words, latex = _NUMERATORS[baseline]
-    part.__doc__ = f"""Asymptotic risk of REINFORCE, {baseline} baseline: a lower bound.
-
-    In the setting of Theorem 6.2.5, the limit of N·E[J(K̂) − J⋆] is at least a constant times
-    {words}/(σ_d(B)²(1 + ‖B‖²)).
-    """
-    return lq.rate(
-        _ROLLOUTS,
-        along=_DIRECTIONS | {"T": _TENS},
-        effort=0.4,
-        id=f"thm-6.2.5/{baseline}",
-        source="Tu (2019), Theorem 6.2.5",
-        latex=rf"{_REINFORCE_RISK} \gtrsim \frac{{{latex}}}{{\sigma_d(B)^2 (1 + \|B\|^2)}}",
+    part.__doc__ = f"Asymptotic risk of REINFORCE, {baseline} baseline: the lower bound of Theorem 6.2.5."
+    return reinforce_bound.restated(
+        id=THESIS.statement(f"thm-6.2.5/{baseline}"),
+        latex=_lower_bounds({baseline: RATES[baseline]}),
         reading=_REINFORCE_READING,
-        uses=["lem-6.2.15", "lem-6.2.16", *_REINFORCE_STEPS],
+        uses=reinforce_bound.uses,
     )(part)
 
 
-REINFORCE_PARTS = [_reinforce_part(baseline) for baseline in BASELINES]
+REINFORCE_PARTS = [_reinforce_part(baseline) for baseline in RATES]
 
 _G = lq.Family(
     "the family 𝓖, as d copies of the scalar pair (ρ, ρ) beside `idle` states of pure noise",
@@ -247,50 +209,37 @@ _G = lq.Family(
     T=lq.inputs.integer(100, 1000, default=100),
     **_NOISE,
 )
-_ON_G = dict.fromkeys(("d", "idle", "T"), _TENS)
 
 
 @lq.rate(
     _G,
-    along=_ON_G,
+    along=dict.fromkeys(("d", "idle", "T"), _TENS),
     effort=0.4,
-    id="thm-6.2.4/scaling",
-    source="Tu (2019), remark after Theorem 6.2.5",
-    latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = O(nd)",
+    id=THESIS.companion("thm-6.2.4/scaling", at="remark after Theorem 6.2.5"),
+    latex=[RISK_LATEX, r"\lesssim", NOMINAL_RATE_ON_G],
     reading="The measured side is the exact limit, which simulation confirms.",
     uses=["thm-6.2.4/corrected"],
 )
 def nominal_scaling(n: int, d: int, rho: float, T: int, sigma_w: float, sigma_eta: float) -> lq.Relation:
-    """On the family 𝓖, the risk of nominal control grows at most as nd.
-
-    For (A, B) = (ρUUᵀ, ρU) with orthonormal columns U, the limit for Algorithm 6 is O(nd).
-    """
+    """On the family 𝓖 of pairs (ρUUᵀ, ρU) with UᵀU = I, the risk of nominal control grows at most as nd."""
     lq.assume(lq.le(d, n), "d ≤ n")
     pair = np.array([[rho]])
     limit = nominal_limit(pair, pair, T, sigma_w, sigma_eta, copies=d, idle=n - d)
     return lq.le(limit, NOMINAL_RATE_ON_G(n=n, d=d))
 
 
-@lq.rate(
-    _G,
-    along=_ON_G,
-    effort=0.4,
-    id="thm-6.2.5/scaling",
-    source="Tu (2019), remark after Theorem 6.2.5",
-    latex=_REINFORCE_RISK + r" = \Omega(T^2 d n^3),\ \Omega(T d n^2),\ \Omega(d^2 n)",
+@nominal_scaling.restated(
+    id=THESIS.companion("thm-6.2.5/scaling", at="remark after Theorem 6.2.5"),
+    latex=_lower_bounds(RATES_ON_G),
     reading="The measured side is the exact limit, on the baseline that is closest to its bound. ρ is held "
     "fixed, since the advantage baseline's risk is proportional to ρ².",
     uses=["thm-6.2.5"],
 )
 def reinforce_scaling(n: int, d: int, rho: float, T: int, sigma_w: float, sigma_eta: float) -> lq.Relation:
-    """On the family 𝓖, the risk of REINFORCE grows faster than nd.
-
-    For (A, B) = (ρUUᵀ, ρU) with orthonormal columns U, the limit for Algorithm 7 is Ω(T²dn³) with the
-    simple baseline, Ω(Tdn²) with the value baseline and Ω(d²n) with the advantage baseline.
-    """
+    """On the family 𝓖 of pairs (ρUUᵀ, ρU) with UᵀU = I, the risk of REINFORCE grows faster than nd."""
     lq.assume(lq.le(d, n), "d ≤ n")
     B = np.array([[rho]])
     return _closest(
         (reinforce_limit(B, T, sigma_w, sigma_eta, baseline, copies=d, idle=n - d), rate(T=T, n=n, d=d))
-        for baseline, rate in _RATES_ON_G.items()
+        for baseline, rate in RATES_ON_G.items()
     )

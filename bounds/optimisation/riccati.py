@@ -1,39 +1,37 @@
 """Lemmas 6.2.19 and 6.2.20: the Riccati equation with no input cost, and the derivative of its solution."""
 
-from dataclasses import replace
-
 import numpy as np
 import sympy
 
 import lqrcheck as lq
 from lqrcheck.linalg import cholesky, dare, dlyap, eigvalsh, inv, lambda_min, lqr_gain, norm, sigma_min, solve
 
+from .. import THESIS
+
 Matrix = np.ndarray
 
-_SOURCE = "Tu (2019), Lemma 6.2.19"
-_INTENDED = "The hypothesis V ≻ 0 is read as S ≻ 0; see lem-6.2.19/a."
-
 _norm_S, _norm_A = sympy.symbols("norm_S norm_A", positive=True)
-VALUE_BOUND = lq.Formula(_norm_S / (1 - _norm_A**2))
+VALUE_BOUND = lq.Formula(_norm_S / (1 - _norm_A**2), {"norm_S": r"\|S\|", "norm_A": r"\|A\|"})
 
+_INTENDED = "The hypothesis V ≻ 0 is read as S ≻ 0; see lem-6.2.19/a."
 _SYSTEMS = lq.families.lqr(n=(1, 4), margin=1e-4, coupling=10, scale=100)
 _SEMIDEFINITE = lq.inputs.psd("n", scale=(1e-2, 1e2), condition=100)
 
 
-def _full_rank(draw: lq.Draw) -> Matrix:
-    """An input matrix whose small singular values are raised to a share of the largest."""
-    left, values, right = np.linalg.svd(_SYSTEMS.inputs["B"].build(draw), full_matrices=False)
+def _full_rank(B: Matrix, draw: lq.Draw) -> Matrix:
+    """Raise the small singular values of B to a share of the largest."""
+    left, values, right = np.linalg.svd(B, full_matrices=False)
     return (left * np.maximum(values, values[0] * draw.real("floor", 1e-2, 1, log=True))) @ right
 
 
 PAIRS = _SYSTEMS.extend(
     "stabilisable systems with d ≤ n ≤ 4, B of full column rank and margin ≥ 0.0001",
-    d=lq.Input(lambda draw, n: draw.integer("value", 1, n), (), lambda d, n: d <= n, "≤ n", integer=True),
-    B=lq.Input(_full_rank, ("n", "d"), lambda B: sigma_min(B) > 0, "has full column rank"),
-    K=replace(_SYSTEMS.inputs["K"], default=lambda A, B: lqr_gain(A, B, np.eye(len(A)), np.eye(B.shape[1]))),
+    d=lq.inputs.up_to("n"),
+    B=_SYSTEMS["B"].map(_full_rank).requiring(lambda B: sigma_min(B) > 0, "has full column rank"),
+    K=_SYSTEMS["K"].with_default(lambda A, B: lqr_gain(A, B, np.eye(len(A)), np.eye(B.shape[1]))),
     # It takes K, whose standing hypothesis is the certificate that (A, B) is stabilisable.
     V=lq.Input(lambda A, B, S, K: dare(A, B, S, np.zeros((len(K), len(K)))), ("n", "n")),
-    X=replace(lq.inputs.psd("n", scale=(1e-3, 1e3), condition=1e3, definite=True), default=lambda S: S),
+    X=lq.inputs.psd("n", scale=(1e-3, 1e3), condition=1e3, definite=True).with_default(lambda S: S),
 )
 
 
@@ -43,14 +41,10 @@ def riccati_map(A: Matrix, B: Matrix, S: Matrix, X: Matrix) -> Matrix:
     return S + L.T @ X @ L
 
 
-_EXISTENCE = r"V = A^\top VA - A^\top VB(B^\top VB)^{-1}B^\top VA + S,\quad V \succ 0"
-
-
 @lq.claim(
     PAIRS.extend(S=_SEMIDEFINITE),
-    id="lem-6.2.19/a",
-    source=_SOURCE,
-    latex=_EXISTENCE,
+    id=THESIS.statement("lem-6.2.19/a"),
+    latex=r"V = A^\top VA - A^\top VB(B^\top VB)^{-1}B^\top VA + S,\quad V \succ 0",
     reading="V is the unknown, so the printed hypothesis V ≻ 0 constrains none of the data, and S is any "
     "semidefinite cost. The stabilising solution is the largest, so some solution is definite only if it is.",
     erratum=lq.Erratum(
@@ -65,8 +59,7 @@ _EXISTENCE = r"V = A^\top VA - A^\top VB(B^\top VB)^{-1}B^\top VA + S,\quad V \s
 def exists(A: Matrix, B: Matrix, S: Matrix, V: Matrix) -> dict[str, lq.Relation]:
     """The Riccati equation with R = 0 has a positive definite solution.
 
-    If V ≻ 0, (A, B) is stabilisable and B has full column rank, then some V ≻ 0 solves
-    V = AᵀVA - AᵀVB(BᵀVB)⁻¹BᵀVA + S.
+    The hypotheses are that V ≻ 0, (A, B) is stabilisable and B has full column rank.
     """
     return {
         "positive eigenvalues": lq.eq(int((eigvalsh(V) > 0).sum()), len(V)),
@@ -74,20 +67,17 @@ def exists(A: Matrix, B: Matrix, S: Matrix, V: Matrix) -> dict[str, lq.Relation]
     }
 
 
-@lq.claim(PAIRS, id="lem-6.2.19/a-corrected", source=_SOURCE, latex=_EXISTENCE, effort=0.05)
-def exists_corrected(A: Matrix, B: Matrix, S: Matrix, V: Matrix) -> dict[str, lq.Relation]:
+@exists.amended(family=PAIRS, reading="")
+def exists_corrected() -> None:
     """The Riccati equation with R = 0 and S ≻ 0 has a positive definite solution.
 
-    If S ≻ 0, (A, B) is stabilisable and B has full column rank, then some V ≻ 0 solves
-    V = AᵀVA - AᵀVB(BᵀVB)⁻¹BᵀVA + S.
+    The hypotheses are that S ≻ 0, (A, B) is stabilisable and B has full column rank.
     """
-    return exists(A, B, S, V)
 
 
 @lq.claim(
     PAIRS,
-    id="lem-6.2.19/b",
-    source=_SOURCE,
+    id=THESIS.statement("lem-6.2.19/b"),
     latex=r"\|\mathcal{R}(X) - V\|_V + \lambda_{\min}(V^{-1}S)\,\|X - V\|_V \leq \|X - V\|_V",
     reading="Uniqueness is checked in a form that a search can break: the right side ℛ of (6.2.17) moves "
     "every X ≻ 0 strictly closer to V, in the norm ‖E‖_V = ‖V^(-1/2) E V^(-1/2)‖. " + _INTENDED,
@@ -103,88 +93,66 @@ def unique(A: Matrix, B: Matrix, S: Matrix, V: Matrix, X: Matrix) -> lq.Relation
     return lq.le(after + lambda_min(root @ S @ root.T) * before, before)
 
 
-@lq.claim(PAIRS, id="lem-6.2.19/c", source=_SOURCE, latex=r"V \succeq S", reading=_INTENDED, effort=0.05)
+@unique.restated(id=THESIS.statement("lem-6.2.19/c"), latex=r"V \succeq S", reading=_INTENDED)
 def above_cost(S: Matrix, V: Matrix) -> lq.Relation:
-    """The Riccati solution with R = 0 is at least the state cost.
-
-    The positive definite solution of (6.2.17) satisfies V ⪰ S.
-    """
+    """The positive definite Riccati solution with R = 0 is at least the state cost."""
     return lq.psd_le(S, V)
+
+
+def _contracted(A: Matrix, draw: lq.Draw) -> Matrix:
+    return A * (1 - draw.real("margin", 1e-4, 1, log=True))
 
 
 @lq.claim(
     PAIRS.extend(
         "contractions with d ≤ n ≤ 4 and B of full column rank",
-        A=lq.Input(
-            lambda draw: (
-                lq.inputs.matrix("n", "n", scale=(1, 1)).make(draw)
-                * (1 - draw.real("margin", 1e-4, 1, log=True))
-            ),
-            ("n", "n"),
-            lambda A: True,
-        ),
+        A=lq.inputs.matrix("n", "n", scale=(1, 1)).map(_contracted),
         K=lambda B: 0 * B.T,
     ),
-    id="lem-6.2.19/d",
-    source=_SOURCE,
-    latex=r"\|V\| \leq \frac{\|S\|}{1 - \|A\|^2}",
+    id=THESIS.statement("lem-6.2.19/d"),
+    latex=[r"\|V\| \leq", VALUE_BOUND, r"\quad\text{if}\quad \|A\| < 1"],
     reading=_INTENDED,
     effort=0.1,
 )
 def below_open_loop(A: Matrix, S: Matrix, V: Matrix) -> lq.Relation:
-    """The Riccati solution with R = 0 is bounded for a contraction.
-
-    If ‖A‖ < 1, the positive definite solution of (6.2.17) satisfies ‖V‖ ≤ ‖S‖/(1 - ‖A‖²).
-    """
+    """The positive definite Riccati solution with R = 0 is bounded for a contraction."""
     lq.assume(lq.lt(norm(A), 1), "‖A‖ < 1")
     return lq.le(norm(V), VALUE_BOUND(norm_S=norm(S), norm_A=norm(A)))
 
 
-def _state_cost(draw: lq.Draw) -> Matrix:
-    return (_SEMIDEFINITE if draw["_singular"] == "S" else _SYSTEMS.inputs["S"]).make(draw)
-
-
 _INPUT_COST = lq.inputs.psd("d", scale=(1e-2, 1e2), condition=100)
-
-
-def _input_cost(draw: lq.Draw) -> Matrix:
-    if draw["_singular"] == "S":
-        return _SYSTEMS.inputs["R"].make(draw)
-    return _INPUT_COST.make(draw) * draw.choice("present", (1, 0))
-
-
 _STEP = 2.0**-80
 
 
-def value_derivative(A: Matrix, B: Matrix, R: Matrix, V: Matrix, Delta_A: Matrix, Delta_B: Matrix) -> Matrix:
-    """Return dlyap(L, LᵀV(Δ_A + Δ_B K) + its transpose), for the optimal gain K and its loop L."""
-    K = -solve(B.T @ V @ B + R, B.T @ V @ A)
-    L = A + B @ K
-    half = L.T @ V @ (Delta_A + Delta_B @ K)
-    return dlyap(L, half + half.T)
+def _input_count(draw: lq.Draw, n: int, _singular: str) -> int:
+    return draw.integer("value", 1, 3 if _singular == "S" else n)
+
+
+def _state_cost(draw: lq.Draw, _singular: str) -> Matrix:
+    return draw.of("cost", _SEMIDEFINITE if _singular == "S" else _SYSTEMS["S"])
+
+
+def _input_cost(draw: lq.Draw, _singular: str) -> Matrix:
+    if _singular == "S":
+        return draw.of("cost", _SYSTEMS["R"])
+    return draw.of("cost", _INPUT_COST) * draw.choice("present", (1, 0))
 
 
 @lq.claim(
     PAIRS.extend(
         "stabilisable systems with n ≤ 3 and d ≤ 3, where S or R may be singular",
         n=(1, 3),
-        d=lq.Input(
-            lambda draw, n: draw.integer("value", 1, 3 if draw["_singular"] == "S" else n),
-            (),
-            lambda d: True,
-            integer=True,
-        ),
-        B=lq.Input(_full_rank, ("n", "d"), lambda B: True),
-        S=replace(_SEMIDEFINITE, make=_state_cost),
-        R=replace(_INPUT_COST, make=_input_cost),
+        d=lq.inputs.unconstrained(_input_count, integer=True),
+        B=PAIRS["B"].unconstrained(),
+        S=_SEMIDEFINITE.drawn(_state_cost),
+        R=_INPUT_COST.drawn(_input_cost),
         V=lq.Input(lambda A, B, S, R, K: dare(A, B, S, R), ("n", "n")),
-        Delta_A=replace(lq.inputs.matrix("n", "n", scale=(0.1, 1)), default=lambda A: np.ones(A.shape)),
-        Delta_B=replace(lq.inputs.matrix("n", "d", scale=(0.1, 1)), default=lambda B: np.ones(B.shape)),
+        Delta_A=lq.inputs.matrix("n", "n", scale=(0.1, 1)).with_default(lambda A: np.ones(A.shape)),
+        Delta_B=lq.inputs.matrix("n", "d", scale=(0.1, 1)).with_default(lambda B: np.ones(B.shape)),
         _singular=lambda draw: draw.choice("value", ("S", "R")),
     ),
     precision=384,
-    id="lem-6.2.20",
-    source="Tu (2019), Lemma 6.2.20",
+    id=THESIS.statement("lem-6.2.20"),
     latex=r"DV(\Delta_A, \Delta_B) = \mathrm{dlyap}(L, L^\top V(\Delta_A + \Delta_BK)"
     r" + (\Delta_A + \Delta_BK)^\top VL)",
     reading="The measured side is a central difference with step 2⁻⁸⁰, in balls. V is added to both sides, "
@@ -196,9 +164,10 @@ def derivative(
 ) -> lq.Relation:
     """The derivative of the Riccati solution in (A, B).
 
-    For S, R ⪰ 0 with a unique solution V ≻ 0, optimal gain K and L = A + BK, the derivative of V along
-    (Δ_A, Δ_B) is dlyap(L, LᵀV(Δ_A + Δ_B K) + (Δ_A + Δ_B K)ᵀVL).
+    The costs S, R ⪰ 0 have a unique solution V ≻ 0, with optimal gain K and loop L = A + BK.
     """
     lq.assume(lq.lt(0, lambda_min(V)), "V ≻ 0")
     ahead, behind = (dare(A + h * Delta_A, B + h * Delta_B, S, R) for h in (_STEP, -_STEP))
-    return lq.eq(V + (ahead - behind) / (2 * _STEP), V + value_derivative(A, B, R, V, Delta_A, Delta_B))
+    K = -solve(B.T @ V @ B + R, B.T @ V @ A)
+    half = (A + B @ K).T @ V @ (Delta_A + Delta_B @ K)
+    return lq.eq(V + (ahead - behind) / (2 * _STEP), V + dlyap(A + B @ K, half + half.T))

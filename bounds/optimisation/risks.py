@@ -13,40 +13,44 @@ import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.algorithms import finite_horizon_gap, nominal_policy, reinforce
+from lqrcheck.algorithms import nominal_policy, reinforce
 from lqrcheck.linalg import inv, is_stable, norm, pinv, sigma_min, singular_values, spectral_radius
+from lqrcheck.systems import finite_horizon_gap, noise_covariance, summed_covariances
+
+from .. import THESIS
 
 Baseline = Literal["simple", "value", "advantage"]
-BASELINES: tuple[Baseline, ...] = ("simple", "value", "advantage")
 
 _T, _d, _sigma_w, _sigma_eta = sympy.symbols("T d sigma_w sigma_eta", positive=True)
 _inverse, _gain, _b, _b_min, _w, _c = sympy.symbols("inverse gain b b_min w c", positive=True)
 _trace_W, _trace_W2, _trace_b2 = sympy.symbols("trace_W trace_W2 trace_b2", positive=True)
+_NOTATION = {
+    "inverse": r"\mathrm{tr}((P_1 + \dots + P_{T-1})^{-1})", "gain": r"\|K_\star\|_F^2",
+    "b": "b_j", "b_min": r"b_{\min}", "w": "w_i", "c": "c_j",
+    "trace_W": r"\mathrm{tr}(W)", "trace_W2": r"\mathrm{tr}(W^2)", "trace_b2": r"\|B^\top B\|_F^2",
+}  # fmt: skip
+RISK_LATEX = r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star]"
 
-# `gain` is ‖K⋆‖_F², and `inverse` is the trace of the inverse of the state's summed covariances.
-NOMINAL_LIMIT = lq.Formula(_sigma_w**4 * (_T - 1) * _d * (_inverse + _gain / (_T * _sigma_eta**2)))
+NOMINAL_LIMIT = lq.Formula(_sigma_w**4 * (_T - 1) * _d * (_inverse + _gain / (_T * _sigma_eta**2)), _NOTATION)
 
 # c = Σ_t E[η_t² Ψ_t²]/σ_η⁴ at K⋆, along an eigenvector of BᵀB with eigenvalue b.
 _CENTRED = (_T - 1) * (_T * _trace_W2 / _sigma_eta**2 + 8 * _b * (_sigma_w**2 + _sigma_eta**2 * _b))
-SIMPLE_NOISE = lq.Formula(
-    _CENTRED + _T * (_T - 1) * _trace_W * ((2 * _T - 1) * _trace_W / (6 * _sigma_eta**2) + 2 * _b)
-)
-VALUE_NOISE = lq.Formula(_CENTRED)
-ADVANTAGE_NOISE = lq.Formula((_T - 1) * _sigma_eta**2 * (2 * _trace_b2 + 8 * _b**2))
-NOISES = {"simple": SIMPLE_NOISE, "value": VALUE_NOISE, "advantage": ADVANTAGE_NOISE}
+_UNCENTRED = _T * (_T - 1) * _trace_W * ((2 * _T - 1) * _trace_W / (6 * _sigma_eta**2) + 2 * _b)
+NOISES: dict[Baseline, lq.Formula] = {
+    "simple": lq.Formula(_CENTRED + _UNCENTRED, _NOTATION),
+    "value": lq.Formula(_CENTRED, _NOTATION),
+    "advantage": lq.Formula((_T - 1) * _sigma_eta**2 * (2 * _trace_b2 + 8 * _b**2), _NOTATION),
+}
 
 # What one entry of K adds to the risk, in the eigenvectors of W (eigenvalue w) and of BᵀB.
-ENTRY_RISK = lq.Formula(_w * _b * _c / ((2 * _w * _b - _sigma_w**2 * _b_min) * 4 * (_T - 1) * _b_min))
+ENTRY_RISK = lq.Formula(
+    _w * _b * _c / (4 * _b_min * (_T - 1) * (2 * _w * _b - _sigma_w**2 * _b_min)), _NOTATION
+)
 
 
 def optimal_gain(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """Return K⋆ = -B†A."""
     return -pinv(B) @ A
-
-
-def exploration_covariance(B: np.ndarray, sigma_w: Any, sigma_eta: Any) -> np.ndarray:
-    """Return W = σ_w²I + σ_η²BBᵀ."""
-    return sigma_w**2 * np.eye(len(B)) + sigma_eta**2 * (B @ B.T)
 
 
 def assume_cancellable(A: np.ndarray, B: np.ndarray, T: int) -> None:
@@ -57,23 +61,11 @@ def assume_cancellable(A: np.ndarray, B: np.ndarray, T: int) -> None:
     lq.assume(lq.le(2, T), "T ≥ 2")
 
 
-def summed_covariances(A: np.ndarray, W: np.ndarray, steps: int) -> np.ndarray:
-    """Return P_1 + ... + P_steps, where P_0 = 0 and P_{t+1} = AP_tAᵀ + W, by doubling."""
-    power, P, total, done = np.eye(len(A)), 0 * W, 0 * W, 0
-    for bit in f"{steps:b}":
-        total = total + done * P + power @ total @ power.T
-        power, P, done = power @ power, P + power @ P @ power.T, 2 * done
-        if bit == "1":
-            power, P, done = A @ power, A @ P @ A.T + W, done + 1
-            total = total + P
-    return total
-
-
 def nominal_limit(
     A: np.ndarray, B: np.ndarray, T: int, sigma_w: Any, sigma_eta: Any, *, copies: int = 1, idle: int = 0
 ) -> Any:
     """Return the limit of N·E[J(K̂) - J⋆] for Algorithm 6."""
-    states = summed_covariances(A, exploration_covariance(B, sigma_w, sigma_eta), T - 1)
+    states = summed_covariances(A, noise_covariance(B, sigma_w, sigma_eta), T - 1)
     inverse = copies * np.trace(inv(states)) + idle / ((T - 1) * sigma_w**2)
     gain, d = copies * np.sum(optimal_gain(A, B) ** 2), copies * B.shape[1]
     return NOMINAL_LIMIT(inverse=inverse, gain=gain, T=T, d=d, sigma_w=sigma_w, sigma_eta=sigma_eta)
@@ -84,10 +76,8 @@ def reinforce_limit(
 ) -> Any:
     """Return the limit of N·E[J(K̂) - J⋆] for Algorithm 7 with the step sizes of Theorem 6.2.5."""
     (n, d), b = B.shape, singular_values(B) ** 2
-    w, counts = (
-        sigma_w**2 + sigma_eta**2 * np.append(b, 0),
-        np.array([copies] * d + [copies * (n - d) + idle]),
-    )
+    w = sigma_w**2 + sigma_eta**2 * np.append(b, 0)
+    counts = np.array([copies] * d + [copies * (n - d) + idle])
     traces = {"trace_W": counts @ w, "trace_W2": counts @ w**2, "trace_b2": copies * (b @ b)}
     c = NOISES[baseline](b=b, T=T, sigma_w=sigma_w, sigma_eta=sigma_eta, **traces)
     return copies * np.sum(counts @ ENTRY_RISK(w=w[:, None], b=b, c=c, b_min=b[-1], T=T, sigma_w=sigma_w))
@@ -103,20 +93,17 @@ def _mixing(draw: lq.Draw, n: int, d: int) -> np.ndarray:
     return draw.real("norm", 0.2, 0.4) * M / norm(M)
 
 
-INPUTS_UP_TO_N = lq.Input(
-    lambda draw, n: draw.integer("value", 1, n), (), lambda d, n: d <= n, "≤ n", integer=True
-)
 MILD_PAIRS = lq.Family(
     "pairs A = BM that converge quickly: n in (2, 3), T in (2, 4), ‖M‖ ≤ 0.4, cond(B) ≤ 1.5",
     n=(2, 3),
     d=(1, 2),
     T=(2, 4),
-    B=lq.Input(_inputs, ("n", "d"), lambda B: True),
-    M=lq.Input(_mixing, ("d", "n"), lambda M: True),
-    A=lq.Input(lambda B, M: B @ M, ("n", "n"), lambda A: True),
+    B=lq.inputs.unconstrained(_inputs, ("n", "d")),
+    M=lq.inputs.unconstrained(_mixing, ("d", "n")),
+    A=lq.inputs.unconstrained(lambda B, M: B @ M, ("n", "n")),
     sigma_w=lq.inputs.positive(0.65, 0.75, default=1.0),
     sigma_eta=lq.inputs.positive(0.5, 0.6, default=1.0),
-)
+).as_plant()
 _NOMINAL_PAIRS = MILD_PAIRS.extend(
     regularization=lambda sigma_w, sigma_eta: min(sigma_w, sigma_eta) ** 2,
     varrho=lambda A: (1 + spectral_radius(A)) / 2,
@@ -126,9 +113,10 @@ _NOMINAL_PAIRS = MILD_PAIRS.extend(
 )
 
 
-def _scaled_gaps(A: Any, B: Any, gains: np.ndarray, T: int, sigma_w: float, sizes: np.ndarray) -> np.ndarray:
+def excess_cost(A: Any, B: Any, K: Any, T: int, sigma_w: Any) -> Any:
+    """Return J(K) - J⋆, for one gain or a batch of them."""
     n, d = B.shape
-    return sizes * finite_horizon_gap(A, B, np.eye(n), np.zeros((d, d)), gains, horizon=T, sigma_w=sigma_w)
+    return finite_horizon_gap(A, B, np.eye(n), np.zeros((d, d)), K, horizon=T, sigma_w=sigma_w)
 
 
 def nominal_risk(
@@ -142,34 +130,27 @@ def nominal_risk(
         regularization=regularization, max_radius=varrho, max_norm_A=zeta, max_norm_B=psi,
         min_singular_B=gamma,
     )  # fmt: skip
-    return _scaled_gaps(A, B, gains, T, sigma_w, sizes)
+    return sizes * excess_cost(A, B, gains, T, sigma_w)
 
 
 @lq.limit(
     _NOMINAL_PAIRS,
     sizes=[500, 2000],
     measure=nominal_risk,
-    id="thm-6.2.4/exact",
-    source="Tu (2019), Theorem 6.2.4",
-    latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = \sigma_w^4 (T-1) d \left("
-    r"\mathrm{tr}((\sum_{t=1}^{T-1} P_t)^{-1}) + \frac{\|K_\star\|_F^2}{T\sigma_\eta^2}\right)",
+    id=THESIS.companion("thm-6.2.4/exact"),
+    latex=[RISK_LATEX, "=", NOMINAL_LIMIT],
     uses=[
-        "lem-6.2.9/exact",
-        "lem-6.2.12",
-        "lem-6.2.14/a-corrected",
-        "lem-6.2.14/b-corrected",
+        "lem-6.2.9/exact", "lem-6.2.12", "lem-6.2.14/a-corrected", "lem-6.2.14/b-corrected",
         "thm-6.2.4/step-derivative",
     ],
-)
+)  # fmt: skip
 def nominal_exact(
     measured: Any, A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float,
     regularization: float, varrho: float, zeta: float, psi: float, gamma: float,
 ) -> lq.Relation:  # fmt: skip
     """Asymptotic risk of nominal control: the exact limit.
 
-    In the setting of Theorem 6.2.4 and at any horizon T ≥ 2, N·E[J(K̂) − J⋆] tends to
-    σ_w⁴(T − 1)d [tr((P_1 + … + P_{T−1})⁻¹) + ‖K⋆‖_F²/(Tσ_η²)], where P_0 = 0 and
-    P_{t+1} = AP_tAᵀ + σ_w²I + σ_η²BBᵀ.
+    The setting is that of Theorem 6.2.4, at any T ≥ 2. P_0 = 0 and P_{t+1} = AP_tAᵀ + σ_w²I + σ_η²BBᵀ.
     """
     assume_cancellable(A, B, T)
     lq.assume(lq.lt(spectral_radius(A), varrho), "ϱ > ρ(A)")
@@ -182,7 +163,7 @@ def nominal_exact(
     return lq.eq(measured, nominal_limit(A, B, T, sigma_w, sigma_eta))
 
 
-def _reinforce_exact(baseline: Baseline, noise: str, *, sizes: list[int], room: float) -> lq.Claim:
+def _reinforce_exact(baseline: Baseline, *, sizes: list[int], room: float) -> lq.Claim:
     """State the limit for one baseline. By default the projection's radius is ζ = ‖K⋆‖ + `room`/‖B‖.
 
     Every ζ > ‖K⋆‖ has the same limit. A tight one approaches it slowly from below, and a loose one
@@ -197,7 +178,7 @@ def _reinforce_exact(baseline: Baseline, noise: str, *, sizes: list[int], room: 
             A, B, rollouts=sizes, horizon=T, baseline=baseline, max_norm=zeta,
             trials=trials, rng=rng, sigma_w=sigma_w, sigma_eta=sigma_eta,
         )  # fmt: skip
-        return _scaled_gaps(A, B, gains, T, sigma_w, sizes)
+        return sizes * excess_cost(A, B, gains, T, sigma_w)
 
     def exact(
         measured: Any, A: Any, B: Any, T: int, sigma_w: float, sigma_eta: float, zeta: float
@@ -206,22 +187,17 @@ def _reinforce_exact(baseline: Baseline, noise: str, *, sizes: list[int], room: 
         lq.assume(lq.lt(norm(optimal_gain(A, B)), zeta), "ζ > ‖K⋆‖")
         return lq.eq(measured, reinforce_limit(B, T, sigma_w, sigma_eta, baseline))
 
-    risk.__qualname__ = f"reinforce_risk_{baseline}"  # the name of its random streams
     exact.__doc__ = f"""Asymptotic risk of REINFORCE, {baseline} baseline: the exact limit.
 
-    In the setting of Theorem 6.2.5, let w_i be the eigenvalues of W = σ_w²I + σ_η²BBᵀ, let b_j be those
-    of BᵀB, and let b be the least b_j. At any horizon T ≥ 2, N·E[J(K̂) − J⋆] tends to
-    Σ_ij w_i b_j c_j/(2w_i b_j − σ_w²b), divided by 4(T − 1)b, where
-    c_j = {noise}.
+    The setting is that of Theorem 6.2.5, at any horizon T ≥ 2. The w_i are the eigenvalues of
+    W = σ_w²I + σ_η²BBᵀ, and the b_j are those of BᵀB.
     """
     return lq.limit(
         MILD_PAIRS.extend(zeta=lambda A, B: norm(optimal_gain(A, B)) + room / norm(B)),
         sizes=sizes,
-        measure=risk,
-        id=f"thm-6.2.5/exact-{baseline}",
-        source="Tu (2019), Theorem 6.2.5",
-        latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = "
-        r"\frac{1}{4(T-1)b}\sum_{i,j} \frac{w_i b_j c_j}{2 w_i b_j - \sigma_w^2 b}",
+        measure=lq.Experiment(risk, f"reinforce_risk_{baseline}"),
+        id=THESIS.companion(f"thm-6.2.5/exact-{baseline}"),
+        latex=[RISK_LATEX, r"= \sum_{i,j}", ENTRY_RISK, r",\quad c_j =", NOISES[baseline]],
         reading="The value and advantage functions are those of the policy with its exploration noise, as "
         "in the proof, and the projection is in operator norm.",
         uses=["lem-6.2.15", "lem-6.2.16", "thm-6.2.5/step-convexity"],
@@ -229,14 +205,7 @@ def _reinforce_exact(baseline: Baseline, noise: str, *, sizes: list[int], room: 
 
 
 REINFORCE_EXACT = [
-    _reinforce_exact(
-        "simple",
-        "Σ_{k<T} [((k tr W)² + 2k tr W²)/σ_η² + b_j(4k tr W + 8σ_w² + 8σ_η²b_j)]",
-        sizes=[5000, 20_000],
-        room=0.35,
-    ),
-    _reinforce_exact(
-        "value", "Σ_{k<T} [2k tr W²/σ_η² + 8b_j(σ_w² + σ_η²b_j)]", sizes=[3000, 12_000], room=0.25
-    ),
-    _reinforce_exact("advantage", "(T − 1)σ_η²(2Σ_l b_l² + 8b_j²)", sizes=[2500, 10_000], room=0.12),
+    _reinforce_exact("simple", sizes=[5000, 20_000], room=0.35),
+    _reinforce_exact("value", sizes=[3000, 12_000], room=0.25),
+    _reinforce_exact("advantage", sizes=[2500, 10_000], room=0.12),
 ]

@@ -1,6 +1,5 @@
 """Lemmas 6.2.15 and 6.2.18: projected stochastic gradient descent with steps 1/(mt)."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,11 @@ import lqrcheck as lq
 from lqrcheck.algorithms import projected_sgd
 from lqrcheck.linalg import cholesky, inv, lambda_max, lambda_min, norm, skron, smat, solve, svec
 
+from .. import THESIS
+
 Matrix = np.ndarray
 Generator = np.random.Generator
 
-_SOURCE = "Tu (2019), Lemma 6.2.15"
 _PROBLEM = (
     "The general result is checked on F(θ) = ½θᵀHθ + bΣθ_i³/(6r) over the box Θ = [-r, 2r]^d, from the far "
     "corner, with b = bend · λ_min(H). The oracle's noise is (1 + θ_1/2r) Cξ for a standard normal ξ, so "
@@ -23,7 +23,8 @@ _PROBLEM = (
 _m, _G_1, _G_2, _G_3, _M, _T, _delta, _power, _spread = sympy.symbols(
     "m G_1 G_2 G_3 M T delta power spread", positive=True
 )
-RISK_FLOOR = lq.Formula(_power / (4 * _m * _spread))
+_NOTATION = {"power": r"\mathbb{E}\|g\|^2", "spread": r"\lambda_{\max}(G^{-1}(H - \frac{m}{2}I))"}
+RISK_FLOOR = lq.Formula(_power / (4 * _m * _spread), _NOTATION)
 DISTANCE_BOUND = lq.Formula(sympy.log(_T / _delta) * ((_G_1**2 + _G_2**2) / _m**2 + _M * (_G_2 + _G_3) / _m))
 
 
@@ -70,38 +71,29 @@ def _identity(H: Matrix) -> Matrix:
     return np.eye(len(H))
 
 
-_HESSIAN = lq.inputs.psd("d", scale=(1, 2), condition=2, definite=True)
+def _noise_factor(draw: lq.Draw, d: int) -> Matrix:
+    return draw.real("level", 0.3, 1) * (np.eye(d) + 0.5 * draw.entries("entries", d, d) / d)
 
+
+_HESSIAN = lq.inputs.psd("d", scale=(1, 2), condition=2, definite=True)
 PROBLEMS = lq.Family(
     "cubic objectives on a box, with d ≤ 3, ∇²F(0) ⪯ 4m and scales near 1",
     d=(1, 3),
     H=_HESSIAN,
-    C=lq.Input(
-        lambda draw, d: draw.real("level", 0.3, 1) * (np.eye(d) + 0.5 * draw.entries("entries", d, d) / d),
-        ("d", "d"),
-        lambda C: True,
-        default=_identity,
-    ),
+    C=lq.inputs.unconstrained(_noise_factor, ("d", "d")).with_default(_identity),
     radius=lq.inputs.positive(2, 4, default=2.0),
     bend=lq.inputs.scalar(0, 0.5, default=0.0),
-    share=lq.inputs.positive(0.7, 1 - 1e-9, default=0.9),
+    share=lq.inputs.positive(0.7, lq.inputs.INSIDE, default=0.9),
     m=lambda H, bend, share: share * (1 - bend / 2) * lambda_min(H),
-    v=replace(lq.inputs.vector("d", scale=(1, 1)), default=lambda H: np.ones(len(H))),
-    G=replace(_HESSIAN, default=_identity),
+    v=lq.inputs.vector("d", scale=(1, 1)).with_default(lambda H: np.ones(len(H))),
+    G=_HESSIAN.with_default(_identity),
 )
 
 
 def scaled_variance(
-    H: Matrix,
-    C: Matrix,
-    radius: float,
-    bend: float,
-    m: float,
-    v: Matrix,
-    sizes: Matrix,
-    trials: int,
-    rng: Generator,
-) -> Matrix:
+    H: Matrix, C: Matrix, radius: float, bend: float, m: float, v: Matrix,
+    sizes: Matrix, trials: int, rng: Generator,
+) -> Matrix:  # fmt: skip
     """Return mT ⟨v, θ_T - θ'_T⟩²/2 for two independent runs. Its mean is mT Var⟨v, θ_T⟩."""
     first, second = np.split(Problem(H, C, radius, bend, m).iterates(sizes, 2 * trials, rng) @ v, 2)
     return m * sizes * (first - second) ** 2 / 2
@@ -112,8 +104,7 @@ def scaled_variance(
     sizes=[60, 240, 960],
     measure=scaled_variance,
     batch=4096,
-    id="lem-6.2.15/a",
-    source=_SOURCE + ", (6.2.9)",
+    id=THESIS.statement("lem-6.2.15/a", at="Lemma 6.2.15, (6.2.9)"),
     latex=r"\lim_{T \to \infty} mT\,\mathrm{Var}(\theta_T) = \Xi",
     reading=_PROBLEM + "The two matrices are compared in a drawn direction v.",
     uses=["lem-6.2.18"],
@@ -123,24 +114,17 @@ def variance(
 ) -> lq.Relation:
     """The limit variance of projected SGD.
 
-    Under RSC(m, Θ) and with steps 1/(mt), mT Var(θ_T) tends to the Ξ that solves
-    (m/2 - ∇²F)Ξ + Ξ(m/2 - ∇²F) + E[ggᵀ] = 0, where ∇²F and g are taken at the minimiser θ⋆.
+    Under RSC(m, Θ) and with steps 1/(mt), Ξ solves (m/2 - ∇²F)Ξ + Ξ(m/2 - ∇²F) + E[ggᵀ] = 0,
+    where ∇²F and g are taken at the minimiser θ⋆.
     """
     Problem(H, C, radius, bend, m).assume_convexity()
     return lq.eq(measured, v @ limit_covariance(H, C, m) @ v)
 
 
 def scaled_excess(
-    H: Matrix,
-    C: Matrix,
-    radius: float,
-    bend: float,
-    m: float,
-    G: Matrix,
-    sizes: Matrix,
-    trials: int,
-    rng: Generator,
-) -> Matrix:
+    H: Matrix, C: Matrix, radius: float, bend: float, m: float, G: Matrix,
+    sizes: Matrix, trials: int, rng: Generator,
+) -> Matrix:  # fmt: skip
     """Return T G(θ_T), for G(θ) = ½θᵀGθ - θ_1³/6."""
     theta = Problem(H, C, radius, bend, m).iterates(sizes, trials, rng)
     return sizes * (((theta @ G) * theta).sum(axis=-1) / 2 - theta[..., 0] ** 3 / 6)
@@ -151,8 +135,7 @@ def scaled_excess(
     sizes=[200, 800, 3200],
     measure=scaled_excess,
     batch=4096,
-    id="lem-6.2.15/b",
-    source=_SOURCE + ", (6.2.11)",
+    id=THESIS.statement("lem-6.2.15/b", at="Lemma 6.2.15, (6.2.11)"),
     latex=r"\liminf_{T \to \infty} T\,\mathbb{E}[G(\theta_T) - G(\theta_\star)] \geq"
     r" \frac{1}{2m}\mathrm{tr}(\nabla^2 G(\theta_\star)\,\Xi)",
     reading=_PROBLEM + "The second function is G(θ) = ½θᵀGθ - θ_1³/6.",
@@ -163,7 +146,7 @@ def excess(
 ) -> lq.Relation:
     """A lower bound on the limiting risk of projected SGD.
 
-    For a smooth G with ∇G(θ⋆) = 0 and ∇²G(θ⋆) ≻ 0, liminf T E[G(θ_T) - G(θ⋆)] ≥ tr(∇²G(θ⋆) Ξ)/(2m).
+    G is smooth, with ∇G(θ⋆) = 0 and ∇²G(θ⋆) ≻ 0, and Ξ is the limit variance of (6.2.9).
     """
     Problem(H, C, radius, bend, m).assume_convexity()
     return lq.ge(measured, np.trace(G @ limit_covariance(H, C, m)) / (2 * m))
@@ -179,19 +162,17 @@ _ANY_HESSIAN = lq.inputs.psd("d", definite=True, condition=1e6)
         H=_ANY_HESSIAN,
         G=_ANY_HESSIAN,
         C=lq.inputs.matrix("d", "d"),
-        share=lq.inputs.positive(1e-6, 1 - 1e-9, default=0.9),
+        share=lq.inputs.positive(1e-6, lq.inputs.INSIDE, default=0.9),
         m=lambda H, share: share * lambda_min(H),
     ),
-    id="lem-6.2.15/step-trace",
-    source="Tu (2019), (6.2.12)",
-    latex=r"\frac{1}{2m}\mathrm{tr}(G\,\Xi) \geq"
-    r" \frac{\mathbb{E}\|g\|^2}{4m\,\lambda_{\max}(G^{-1}(H - \frac{m}{2}I))}",
+    id=THESIS.step("lem-6.2.15/step-trace", at="(6.2.12)"),
+    latex=[r"\frac{1}{2m}\mathrm{tr}(G\,\Xi) \geq", RISK_FLOOR],
     effort=0.1,
 )
 def trace_floor(H: Matrix, G: Matrix, C: Matrix, m: Any) -> lq.Relation:
     """SGD's limiting risk is at least a multiple of the gradient's variance.
 
-    With H = ∇²F(θ⋆), G = ∇²G(θ⋆) and E[ggᵀ] = CCᵀ, tr(GΞ)/(2m) ≥ E‖g‖²/(4m λ_max(G⁻¹(H - m/2))).
+    H = ∇²F(θ⋆), G = ∇²G(θ⋆), E[ggᵀ] = CCᵀ, and Ξ is the limit variance of (6.2.9).
     """
     lq.assume(lq.le(m, lambda_min(H)), "m ≤ λ_min(H), as RSC implies")
     root = inv(cholesky(G))
@@ -236,10 +217,8 @@ _DOWN = [1 / x for x in _UP]
     size=32,
     delta=_DELTA,
     measure=worst_distance,
-    id="lem-6.2.18",
-    source="Tu (2019), Lemma 6.2.18",
-    latex=r"\|\theta_t - \theta_\star\|^2 \leq c\,\frac{\mathrm{polylog}(T/\delta)}{t}"
-    r"(\frac{G_1^2 + G_2^2}{m^2} + \frac{M(G_2 + G_3)}{m})",
+    id=THESIS.statement("lem-6.2.18"),
+    latex=[r"t\,\|\theta_t - \theta_\star\|^2 \lesssim", DISTANCE_BOUND],
     reading=_PROBLEM + "The polylog is read as log(T/δ), with δ = 0.1. G₁, G₂ and G₃ are closed-form bounds, "
     "within absolute factors of the least valid ones, for polylog(1/δ) = 1 + √log(1/δ) in (6.2.7).",
 )
@@ -248,9 +227,8 @@ def distance(
 ) -> lq.Relation:
     """A high-probability bound on every iterate of projected SGD.
 
-    For T ≥ 4 and δ < 1/e, with probability 1 - δ, all t ≤ T have
-    t‖θ_t - θ⋆‖² ≲ polylog(T/δ) ((G₁² + G₂²)/m² + M(G₂ + G₃)/m). Here M and G₃ bound ‖θ‖ and ‖∇F‖ on Θ,
-    and G₁ and G₂ bound the oracle's moments and tails.
+    For T ≥ 4 and δ < 1/e, it holds for all t ≤ T with probability 1 - δ, with a polylog for the log.
+    M and G₃ bound ‖θ‖ and ‖∇F‖ on Θ, and G₁ and G₂ bound the oracle's moments and tails.
     """
     Problem(H, C, radius, bend, m).assume_convexity()
     lq.assume(lq.ge(size, 4), "T ≥ 4")

@@ -7,19 +7,20 @@ import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.algorithms import finite_horizon_gap
 from lqrcheck.linalg import dlyap, inv, lambda_min, lqr_gain, norm, pinv, sigma_min, singular_values
+from lqrcheck.systems import noise_covariance
 
-from .._scalar_cases import at, expectation
+from .. import THESIS
+from ..gaussian import expectation
 from .risks import (
-    BASELINES,
     ENTRY_RISK,
-    INPUTS_UP_TO_N,
     MILD_PAIRS,
     NOISES,
     NOMINAL_LIMIT,
+    RISK_LATEX,
+    Baseline,
     assume_cancellable,
-    exploration_covariance,
+    excess_cost,
     nominal_limit,
     optimal_gain,
     reinforce_limit,
@@ -28,18 +29,25 @@ from .risks import (
 _T, _d, _sigma_w, _sigma_eta = sympy.symbols("T d sigma_w sigma_eta", positive=True)
 _inverse, _gain, _least, _largest, _floor = sympy.symbols("inverse gain least largest floor", positive=True)
 _variance, _beta, _trace_W2, _gram = sympy.symbols("variance beta trace_W2 gram", positive=True)
+_NOTATION = {
+    "inverse": r"\mathrm{tr}(P_\infty^{-1})", "gain": r"\|K_\star\|_F", "gram": r"\|B^\top B\|_F",
+    "least": r"\sigma_d(B)", "largest": r"\|B\|", "variance": r"\mathbb{E}\|g(K_\star)\|_F^2",
+    "floor": r"\lambda_{\min}(W)", "beta": r"\mathrm{tr}(W)", "trace_W2": r"\mathrm{tr}(W^2)",
+}  # fmt: skip
 
-STATIONARY_LIMIT = lq.Formula(_sigma_w**4 * _d * (_inverse + _gain**2 / _sigma_eta**2))
-CURVATURE = lq.Formula((_T - 1) * _floor * _least**2)
-TRACE_BOUND = lq.Formula(_variance / (8 * (_T - 1) * _least**2 * (_sigma_w**2 + _sigma_eta**2 * _largest**2)))
-SIMPLE_LEADING = lq.Formula((_T - 1) * (_T - 2) * (_T - 3) / 3 * _d * _beta**3 / _sigma_eta**2)
-VALUE_LEADING = lq.Formula((_T - 1) * (_T - 2) * _d * _beta * _trace_W2 / _sigma_eta**2)
-ADVANTAGE_VARIANCE = lq.Formula((_T - 1) * _beta * _sigma_eta**2 * (2 * _d + 8) * _gram**2)
+STATIONARY_LIMIT = lq.Formula(_sigma_w**4 * _d * (_inverse + _gain**2 / _sigma_eta**2), _NOTATION)
+CURVATURE = lq.Formula((_T - 1) * _floor * _least**2, _NOTATION)
+TRACE_BOUND = lq.Formula(
+    _variance / (8 * _least**2 * (_T - 1) * (_sigma_w**2 + _sigma_eta**2 * _largest**2)), _NOTATION
+)
+SIMPLE_LEADING = lq.Formula((_T - 1) * (_T - 2) * (_T - 3) / 3 * _d * _beta**3 / _sigma_eta**2, _NOTATION)
+VALUE_LEADING = lq.Formula((_T - 1) * (_T - 2) * _d * _beta * _trace_W2 / _sigma_eta**2, _NOTATION)
+ADVANTAGE_VARIANCE = lq.Formula((_T - 1) * _beta * _sigma_eta**2 * (2 * _d + 8) * _gram**2, _NOTATION)
 
 _HARSH = lq.Family(
     "pairs A = BM with n in (1, 5) and any B of full column rank, over wide scales",
     n=(1, 5),
-    d=INPUTS_UP_TO_N,
+    d=lq.inputs.up_to("n"),
     T=(2, 12),
     B=lq.inputs.matrix("n", "d", scale=(1e-3, 1e3)),
     M=lq.inputs.matrix("d", "n", scale=(1e-3, 1e3)),
@@ -47,7 +55,7 @@ _HARSH = lq.Family(
     K=lq.inputs.matrix("d", "n", scale=(1e-3, 1e3)),
     sigma_w=lq.inputs.positive(1e-3, 1e3, default=1.0),
     sigma_eta=lq.inputs.positive(1e-3, 1e3, default=1.0),
-)
+).as_plant()
 
 
 def _assume_full_rank(B: np.ndarray) -> None:
@@ -60,8 +68,7 @@ def _assume_full_rank(B: np.ndarray) -> None:
         Delta_A=lq.inputs.matrix("n", "n", scale=(0.5, 2)),
         Delta_B=lq.inputs.matrix("n", "d", scale=(0.5, 2)),
     ),
-    id="thm-6.2.4/step-derivative",
-    source="Tu (2019), proof of Theorem 6.2.4",
+    id=THESIS.step("thm-6.2.4/step-derivative"),
     latex=r"[Dh(A, B)](\Delta) = -B^\dagger \Delta_A + B^\dagger \Delta_B B^\dagger A",
     reading="The derivative is compared with a central difference, to six digits.",
     uses=["lem-6.2.19/a-corrected", "lem-6.2.20"],
@@ -70,8 +77,7 @@ def _assume_full_rank(B: np.ndarray) -> None:
 def step_derivative(A: Any, B: Any, Delta_A: Any, Delta_B: Any) -> lq.Relation:
     """The derivative of the optimal gain with respect to the model.
 
-    Let h(A, B) be the optimal gain for S = I and R = 0. Where range(A) ⊆ range(B), its derivative along
-    any (Δ_A, Δ_B) is −B†Δ_A + B†Δ_B B†A.
+    h(A, B) is the optimal gain for S = I and R = 0, range(A) ⊆ range(B), and Δ = (Δ_A, Δ_B) is arbitrary.
     """
     (n, d), step = B.shape, 1e-5
     ahead, behind = (
@@ -85,21 +91,18 @@ def step_derivative(A: Any, B: Any, Delta_A: Any, Delta_B: Any) -> lq.Relation:
     MILD_PAIRS,
     sizes=[100, 1000, 10_000],
     margin=0.005,
-    id="thm-6.2.4/step-horizon",
-    source="Tu (2019), proof of Theorem 6.2.4",
-    latex=r"\lim_{T \to \infty} \lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = "
-    r"\sigma_w^4 d (\mathrm{tr}(P_\infty^{-1}) + \|K_\star\|_F^2 / \sigma_\eta^2)",
+    id=THESIS.step("thm-6.2.4/step-horizon"),
+    latex=[r"\lim_{T \to \infty}", RISK_LATEX, "=", STATIONARY_LIMIT],
     reading="The size is the horizon T, and the measured side is the limit of thm-6.2.4/exact.",
     uses=["thm-6.2.4/exact"],
 )
 def step_horizon(A: Any, B: Any, sigma_w: float, sigma_eta: float, size: int) -> lq.Relation:
     """The risk of nominal control at a long horizon.
 
-    As T grows, the limit for Algorithm 6 tends to σ_w⁴d(tr P∞⁻¹ + ‖K⋆‖_F²/σ_η²), where P∞ is the
-    stationary covariance of the state under random inputs.
+    K̂ comes from Algorithm 6, and P∞ is the stationary covariance of the state under random inputs.
     """
     assume_cancellable(A, B, size)
-    inverse = np.trace(inv(dlyap(A.T, exploration_covariance(B, sigma_w, sigma_eta))))
+    inverse = np.trace(inv(dlyap(A.T, noise_covariance(B, sigma_w, sigma_eta))))
     terms = {"inverse": inverse, "gain": norm(optimal_gain(A, B), "fro"), "d": B.shape[1]}
     limit = STATIONARY_LIMIT(sigma_w=sigma_w, sigma_eta=sigma_eta, **terms)
     return lq.eq(nominal_limit(A, B, size, sigma_w, sigma_eta), limit)
@@ -107,21 +110,15 @@ def step_horizon(A: Any, B: Any, sigma_w: float, sigma_eta: float, size: int) ->
 
 @lq.claim(
     _HARSH,
-    id="thm-6.2.5/step-growth",
-    source="Tu (2019), equation (6.2.16)",
-    latex=r"J(K) - J_\star \geq (T-1)\sigma_w^2 \sigma_d(B)^2 \|K - K_\star\|_F^2",
+    id=THESIS.step("thm-6.2.5/step-growth", at="equation (6.2.16)"),
+    latex=[r"J(K) - J_\star \geq", CURVATURE, r"\|K - K_\star\|_F^2,\quad W = \sigma_w^2 I"],
     effort=0.04,
 )
 def step_growth(A: Any, B: Any, K: Any, T: int, sigma_w: Any) -> lq.Relation:
-    """The cost grows at least quadratically away from the optimal gain.
-
-    If range(A) ⊆ range(B), then J(K) − J⋆ ≥ (T − 1)σ_w²σ_d(B)²‖K − K⋆‖_F² for every gain K.
-    """
+    """If range(A) ⊆ range(B), the cost grows at least quadratically away from the optimal gain."""
     _assume_full_rank(B)
-    n, d = B.shape
-    gap = finite_horizon_gap(A, B, np.eye(n), np.zeros((d, d)), K, horizon=T, sigma_w=sigma_w)
     curvature = CURVATURE(T=T, floor=sigma_w**2, least=sigma_min(B))
-    return lq.ge(gap, curvature * norm(K - optimal_gain(A, B), "fro") ** 2)
+    return lq.ge(excess_cost(A, B, K, T, sigma_w), curvature * norm(K - optimal_gain(A, B), "fro") ** 2)
 
 
 def cost_gradient(L: np.ndarray, B: np.ndarray, W: np.ndarray, T: int) -> np.ndarray:
@@ -132,29 +129,24 @@ def cost_gradient(L: np.ndarray, B: np.ndarray, W: np.ndarray, T: int) -> np.nda
     return 2 * B.T @ sum(V @ L @ P for V, P in zip(reversed(values), covariances, strict=True))
 
 
-@lq.claim(
-    _HARSH,
-    id="thm-6.2.5/step-convexity",
-    source="Tu (2019), Section 6.2.7.1",
-    latex=r"\langle \nabla J_W(K), K - K_\star \rangle \geq "
-    r"2(T-1)\lambda_{\min}(W) \sigma_d(B)^2 \|K - K_\star\|_F^2",
-    effort=0.04,
+@step_growth.restated(
+    id=THESIS.step("thm-6.2.5/step-convexity", at="Section 6.2.7.1"),
+    latex=[r"\langle \nabla J_W(K), K - K_\star \rangle \geq 2", CURVATURE, r"\|K - K_\star\|_F^2"],
 )
 def step_convexity(A: Any, B: Any, K: Any, T: int, sigma_w: Any, sigma_eta: Any) -> lq.Relation:
     """The cost under exploration has restricted strong convexity.
 
-    Let J_W be the cost under the noise covariance W = σ_w²I + σ_η²BBᵀ. If range(A) ⊆ range(B), then
-    ⟨∇J_W(K), K − K⋆⟩ ≥ 2(T − 1)λ_min(W)σ_d(B)²‖K − K⋆‖_F² for every gain K.
+    J_W is the cost under the noise covariance W = σ_w²I + σ_η²BBᵀ, range(A) ⊆ range(B), and K is any gain.
     """
     _assume_full_rank(B)
-    W, error = exploration_covariance(B, sigma_w, sigma_eta), K - optimal_gain(A, B)
+    W, error = noise_covariance(B, sigma_w, sigma_eta), K - optimal_gain(A, B)
     curvature = CURVATURE(T=T, floor=lambda_min(W), least=sigma_min(B))
     return lq.ge(np.sum(cost_gradient(A + B @ K, B, W, T) * error), 2 * curvature * np.sum(error**2))
 
 
-def _gradient_variances(B: Any, T: int, sigma_w: Any, sigma_eta: Any) -> dict[str, Any]:
+def _gradient_variances(B: Any, T: int, sigma_w: Any, sigma_eta: Any) -> dict[Baseline, Any]:
     """E‖g(K⋆)‖_F² = tr W Σ_j c_j for each baseline."""
-    W, b = exploration_covariance(B, sigma_w, sigma_eta), singular_values(B) ** 2
+    W, b = noise_covariance(B, sigma_w, sigma_eta), singular_values(B) ** 2
     traces = {"trace_W": np.trace(W), "trace_W2": np.trace(W @ W), "trace_b2": b @ b}
     return {
         baseline: np.trace(W) * noise(b=b, T=T, sigma_w=sigma_w, sigma_eta=sigma_eta, **traces).sum()
@@ -162,54 +154,41 @@ def _gradient_variances(B: Any, T: int, sigma_w: Any, sigma_eta: Any) -> dict[st
     }
 
 
-_ANY_HORIZON = _HARSH.extend(T=lq.inputs.integer(2, 10**4, log=True))
-
-
 @lq.claim(
-    _ANY_HORIZON,
-    id="thm-6.2.5/step-trace",
-    source="Tu (2019), equation (6.2.18)",
-    latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] \geq \frac{\mathbb{E}\|g(K_\star)\|_F^2}"
-    r"{8(T-1)\sigma_d(B)^2(\sigma_w^2 + \sigma_\eta^2\|B\|^2)}",
+    _HARSH.extend(T=lq.inputs.integer(2, 10**4, log=True)),
+    id=THESIS.step("thm-6.2.5/step-trace", at="equation (6.2.18)"),
+    latex=[RISK_LATEX, r"\geq", TRACE_BOUND],
     reading="The measured side is the exact limit, which simulation confirms.",
     uses=["lem-6.2.15", "thm-6.2.5/step-convexity"],
     effort=0.04,
 )
 def step_trace(B: Any, T: int, sigma_w: Any, sigma_eta: Any) -> dict[str, lq.Relation]:
-    """The risk of REINFORCE is bounded below by its gradient's variance.
-
-    For each baseline the limit is at least E‖g(K⋆)‖_F²/(8(T − 1)σ_d(B)²(σ_w² + σ_η²‖B‖²)).
-    """
+    """For each baseline, the risk of REINFORCE is bounded below by the variance of its gradient g."""
     _assume_full_rank(B)
     variances = _gradient_variances(B, T, sigma_w, sigma_eta)
     terms = {"T": T, "least": sigma_min(B), "largest": norm(B), "sigma_w": sigma_w, "sigma_eta": sigma_eta}
     return {
-        baseline: lq.ge(
-            reinforce_limit(B, T, sigma_w, sigma_eta, baseline),
-            TRACE_BOUND(variance=variances[baseline], **terms),
-        )
-        for baseline in BASELINES
+        name: lq.ge(reinforce_limit(B, T, sigma_w, sigma_eta, name), TRACE_BOUND(variance=variance, **terms))
+        for name, variance in variances.items()
     }
 
 
-@lq.claim(
-    _ANY_HORIZON,
-    id="thm-6.2.5/step-variance",
-    source="Tu (2019), proof of Theorem 6.2.5",
-    latex=r"\mathbb{E}\|g(K_\star)\|_F^2 \geq \frac{(T-1)(T-2)(T-3)}{3\sigma_\eta^2} d\,(\mathrm{tr}\,W)^3",
+@step_trace.restated(
+    id=THESIS.step("thm-6.2.5/step-variance"),
+    latex=[
+        r"v_{\mathrm{simple}} \geq", SIMPLE_LEADING, r",\quad v_{\mathrm{value}} \geq", VALUE_LEADING,
+        r",\quad v_{\mathrm{advantage}} =", ADVANTAGE_VARIANCE,
+    ],
     reading="The measured side is the exact variance that the /exact limits are built from.",
     uses=["lem-6.2.16"],
-    effort=0.04,
-)
+)  # fmt: skip
 def step_variance(B: Any, T: int, sigma_w: Any, sigma_eta: Any) -> dict[str, lq.Relation]:
     """The variance of the policy gradient at the optimal gain.
 
-    Let β = tr W. The terms that the proof keeps bound E‖g(K⋆)‖_F² from below: they are
-    (T − 1)(T − 2)(T − 3)dβ³/(3σ_η²) for the simple baseline and (T − 1)(T − 2)dβ tr W²/σ_η² for the value
-    baseline. For the advantage baseline it equals (T − 1)βσ_η²(2d + 8)‖BᵀB‖_F².
+    v is E‖g(K⋆)‖_F² for a baseline, and W = σ_w²I + σ_η²BBᵀ. The bounds are the terms that the proof keeps.
     """
     _assume_full_rank(B)
-    W = exploration_covariance(B, sigma_w, sigma_eta)
+    W = noise_covariance(B, sigma_w, sigma_eta)
     variances = _gradient_variances(B, T, sigma_w, sigma_eta)
     terms = {"T": T, "d": B.shape[1], "beta": np.trace(W), "sigma_eta": sigma_eta}
     return {
@@ -224,10 +203,8 @@ _SCALAR = {"B": (0, sympy.oo), "T": (1, sympy.oo), "sigma_w": (0, sympy.oo), "si
 
 @lq.symbolic(
     _SCALAR | {"A": (-1, 1), "energy": (0, sympy.oo)},
-    id="thm-6.2.4/scalar",
-    source="Tu (2019), Theorem 6.2.4",
-    latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = "
-    r"\sigma_w^4 (T-1) \left(\frac{1}{\sum_t P_t} + \frac{A^2}{B^2 T \sigma_\eta^2}\right)",
+    id=THESIS.companion("thm-6.2.4/scalar"),
+    latex=[RISK_LATEX, r"= \sigma_w^4 (T-1) (\frac{1}{\sum_t P_t} + \frac{A^2}{B^2 T \sigma_\eta^2})"],
 )
 def nominal_scalar(A: Any, B: Any, T: Any, sigma_w: Any, sigma_eta: Any, energy: Any) -> lq.Relation:
     """The limit for nominal control of a scalar system.
@@ -239,18 +216,15 @@ def nominal_scalar(A: Any, B: Any, T: Any, sigma_w: Any, sigma_eta: Any, energy:
     a, b = sympy.Dummy("a"), sympy.Dummy("b")
     slope_A, slope_B = (sympy.diff(-a / b, x).subs({a: A, b: B}) for x in (a, b))
     variance = sigma_w**2 * (slope_A**2 / energy + slope_B**2 / (T * sigma_eta**2))
-    limit = at(
-        NOMINAL_LIMIT, inverse=1 / energy, gain=(A / B) ** 2, T=T, d=1, sigma_w=sigma_w, sigma_eta=sigma_eta
-    )
+    terms = {"T": T, "d": 1, "sigma_w": sigma_w, "sigma_eta": sigma_eta}
+    limit = NOMINAL_LIMIT.at(inverse=1 / energy, gain=(A / B) ** 2, **terms)
     return lq.eq((T - 1) * sigma_w**2 * B**2 * variance, limit)
 
 
 @lq.symbolic(
     _SCALAR,
-    id="thm-6.2.5/scalar",
-    source="Tu (2019), Theorem 6.2.5",
-    latex=r"\lim_{N \to \infty} N\,\mathbb{E}[J(\hat{K}) - J_\star] = "
-    r"\frac{\mathbb{E}[g(K_\star)^2]}{4(T-1)B^2(\sigma_w^2 + 2\sigma_\eta^2 B^2)}",
+    id=THESIS.companion("thm-6.2.5/scalar"),
+    latex=RISK_LATEX + r" = \frac{\mathbb{E}[g(K_\star)^2]}{4(T-1)B^2(\sigma_w^2 + 2\sigma_\eta^2 B^2)}",
     uses=["lem-6.2.15"],
 )
 def reinforce_scalar(B: Any, T: Any, sigma_w: Any, sigma_eta: Any) -> dict[str, lq.Relation]:
@@ -267,12 +241,12 @@ def reinforce_scalar(B: Any, T: Any, sigma_w: Any, sigma_eta: Any) -> dict[str, 
     returns = {"simple": to_go, "value": to_go - k * W, "advantage": B**2 * (eta**2 - sigma_eta**2)}
     m, hessian = 2 * (T - 1) * sigma_w**2 * B**2, 2 * (T - 1) * W * B**2
     terms = {"T": T, "b": B**2, "sigma_w": sigma_w, "sigma_eta": sigma_eta}
-    relations = {}
-    for baseline, Psi in returns.items():
-        stage = sympy.Poly(W * expectation(eta**2 * Psi**2, law) / sigma_eta**4, k)
+    relations: dict[str, lq.Relation] = {}
+    for baseline, noise in NOISES.items():
+        stage = sympy.Poly(W * expectation(eta**2 * returns[baseline] ** 2, law) / sigma_eta**4, k)
         variance = sum(c * sympy.summation(k**p, (k, 1, last)).subs(last, T - 1) for (p,), c in stage.terms())
-        c = at(NOISES[baseline], trace_W=W, trace_W2=W**2, trace_b2=B**4, **terms)
+        c = noise.at(trace_W=W, trace_W2=W**2, trace_b2=B**4, **terms)
         # N·Var(K̂) tends to variance/(m(2·hessian - m)), and the cost J has second derivative m.
         risk = variance / (2 * (2 * hessian - m))
-        relations[baseline] = lq.eq(risk, at(ENTRY_RISK, w=W, c=c, b_min=B**2, **terms))
+        relations[baseline] = lq.eq(risk, ENTRY_RISK.at(w=W, c=c, b_min=B**2, **terms))
     return relations

@@ -1,16 +1,14 @@
 """The rates of Theorems 6.2.3 to 6.2.6: wrong exponents are caught, and the van Trees bounds are sound."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.bounds import ch6_evaluation_steps as evaluation
-from lqrcheck.bounds import ch6_minimax as minimax
-from lqrcheck.bounds import ch6_minimax_control as control
-from lqrcheck.bounds import ch6_optimisation_rates as rates
+from lqrcheck.bounds.evaluation import minimax
+from lqrcheck.bounds.evaluation import steps as evaluation
+from lqrcheck.bounds.optimisation import minimax as control
+from lqrcheck.bounds.optimisation import rates
 from lqrcheck.linalg import dlyap
 
 n, d, T, N, rho, least = sympy.symbols("n d T N rho least", positive=True)
@@ -25,18 +23,18 @@ n, d, T, N, rho, least = sympy.symbols("n d T N rho least", positive=True)
         (minimax.minimax_corrected, minimax.RATE, 1 / rho),
         (rates.nominal_corrected, rates.NOMINAL_RATE, 1 / sympy.sqrt(d)),
         (rates.nominal_scaling, rates.NOMINAL_RATE_ON_G, 1 / sympy.sqrt(n)),
-        (rates.reinforce_bound, rates.VALUE_RATE, T),
-        (rates.reinforce_scaling, rates.ADVANTAGE_RATE_ON_G, d),
-        (rates.REINFORCE_PARTS[0], rates.SIMPLE_RATE, sympy.sqrt(T)),
-        (rates.REINFORCE_PARTS[1], rates.VALUE_RATE, 1 / least),
-        (rates.REINFORCE_PARTS[2], rates.ADVANTAGE_RATE, sympy.sqrt(d)),
+        (rates.reinforce_bound, rates.RATES["value"], T),
+        (rates.reinforce_scaling, rates.RATES_ON_G["advantage"], d),
+        (rates.REINFORCE_PARTS[0], rates.RATES["simple"], sympy.sqrt(T)),
+        (rates.REINFORCE_PARTS[1], rates.RATES["value"], 1 / least),
+        (rates.REINFORCE_PARTS[2], rates.RATES["advantage"], sympy.sqrt(d)),
         (control.minimax_corrected, control.RATE, sympy.sqrt(N)),
     ],
     ids=lambda value: getattr(value, "id", ""),
 )
-def test_a_wrong_exponent_is_refuted(claim, formula, factor, monkeypatch):
-    monkeypatch.setattr(formula, "expr", formula.expr * factor)
-    [result] = lq.check(replace(claim), budget="quick")
+def test_a_wrong_exponent_is_refuted(claim, formula, factor, mutate):
+    mutate(formula, factor)
+    [result] = lq.check(claim.but(), budget="quick")
     assert result.verdict == "refuted"
 
 
@@ -87,5 +85,5 @@ def test_the_control_floor_is_under_the_risk_of_nominal_control():
         U = control.frame(Y)
         pair = 0.2 * U @ U.T, 0.2 * U
         gains = lq.algorithms.nominal_policy(*pair, rollouts=2000, horizon=3, trials=8, rng=rng)
-        risks.append(lq.algorithms.finite_horizon_gap(*pair, np.eye(4), np.zeros((2, 2)), gains, horizon=3))
+        risks.append(lq.systems.finite_horizon_gap(*pair, np.eye(4), np.zeros((2, 2)), gains, horizon=3))
     assert 0.002 < control.bayes_risk_floor(4, 2, 3, 2000, 1, 1, rho=0.2, radius=0.8) / np.mean(risks) < 1

@@ -1,16 +1,15 @@
 """The exact constants of Theorems 6.2.1 to 6.2.5: their values, and that simulation can tell them wrong."""
 
 import functools
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import lqrcheck as lq
-from lqrcheck.bounds import ch6_evaluation as evaluation
-from lqrcheck.bounds import ch6_evaluation_steps as evaluation_steps
-from lqrcheck.bounds import ch6_optimisation as optimisation
-from lqrcheck.bounds.ch6_optimisation_steps import cost_gradient
+from lqrcheck.bounds.evaluation import risks as evaluation
+from lqrcheck.bounds.evaluation import steps as evaluation_steps
+from lqrcheck.bounds.optimisation import risks as optimisation
+from lqrcheck.bounds.optimisation.steps import cost_gradient
 from lqrcheck.linalg import dlyap
 
 NOISE = {"sigma_w": 1.3, "sigma_eta": 0.7}
@@ -39,7 +38,7 @@ def off_by(claim, factor):
         [link] = claim(**values).links
         return lq.eq(link.measured, factor * link.bound)
 
-    return replace(claim, function=wrong, id=f"{claim.id}-times-{factor}")
+    return claim.but(function=wrong, id=f"{claim.id}-times-{factor}")
 
 
 @references
@@ -66,7 +65,7 @@ def test_simulation_meets_the_reference_within_two_percent_and_rejects_twenty(cl
     ids=["lstd", "nominal"],
 )
 def test_a_constant_off_by_a_fifth_is_refuted(claim, system, sizes):
-    pinned = replace(claim.pin(system), sizes=sizes)
+    pinned = claim.pin(system).but(sizes=sizes)
     results = lq.check(pinned, off_by(pinned, 0.8), off_by(pinned, 1.2))
     assert [result.verdict for result in results] == ["supported", "refuted", "refuted"]
 
@@ -75,7 +74,7 @@ def test_an_estimator_that_drops_a_third_of_its_data_is_refuted():
     def wasteful(A, B, S, R, K, sigma_w, sizes, trials, rng):
         return 1.5 * evaluation.lstd_risk(A, B, S, R, K, sigma_w, 2 * sizes // 3, trials, rng)
 
-    [result] = lq.check(replace(evaluation.lstd_exact.pin(LOOP), measure=wasteful, sizes=[600, 2400]))
+    [result] = lq.check(evaluation.lstd_exact.pin(LOOP).but(measure=wasteful, sizes=[600, 2400]))
     assert result.verdict == "refuted"
 
 
@@ -86,7 +85,7 @@ def test_an_estimator_that_transposes_the_loop_never_settles():
         return sizes * np.sum((V_hat - dlyap(L, cost)) ** 2, axis=(2, 3))
 
     claims = evaluation.plug_in_bound, evaluation.plug_in_exact
-    results = lq.check(*(replace(c.pin(LOOP), measure=transposed, sizes=[500, 2000]) for c in claims))
+    results = lq.check(*(c.pin(LOOP).but(measure=transposed, sizes=[500, 2000]) for c in claims))
     assert [(result.verdict, result.reason) for result in results] == [("inconclusive", "unsettled")] * 2
 
 
@@ -123,7 +122,7 @@ def test_the_spectral_form_agrees_with_the_general_one_on_a_projector_loop():
 def limits(A, B, **enlargement):
     return [optimisation.nominal_limit(A, B, 6, 1.3, 0.7, **enlargement)] + [
         optimisation.reinforce_limit(B, 6, 1.3, 0.7, baseline, **enlargement)
-        for baseline in optimisation.BASELINES
+        for baseline in optimisation.NOISES
     ]
 
 
@@ -138,19 +137,10 @@ def test_a_cancelling_pair_is_copies_of_a_scalar_one():
     assert limits(scalar, scalar, copies=2, idle=3) == pytest.approx(limits(pair["A"], pair["B"]))
 
 
-@pytest.mark.parametrize("steps", [0, 1, 2, 7, 12])
-def test_doubling_sums_the_covariances(steps):
-    W, P, total = np.eye(3) + B @ B.T, np.zeros((3, 3)), np.zeros((3, 3))
-    for _ in range(steps):
-        P = A @ P @ A.T + W
-        total += P
-    assert optimisation.summed_covariances(A, W, steps) == pytest.approx(total)
-
-
 def test_the_gradient_is_that_of_the_cost():
     K, direction = np.random.default_rng(0).normal(size=(2, 2, 3))
     gains = np.array([K + 1e-6 * direction, K - 1e-6 * direction])
-    ahead, behind = lq.algorithms.finite_horizon_cost(A, B, np.eye(3), np.zeros((2, 2)), gains, horizon=5)
+    ahead, behind = lq.systems.finite_horizon_cost(A, B, np.eye(3), np.zeros((2, 2)), gains, horizon=5)
     assert np.sum(cost_gradient(A + B @ K, B, np.eye(3), 5) * direction) == pytest.approx(
         (ahead - behind) / 2e-6
     )

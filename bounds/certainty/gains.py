@@ -1,49 +1,46 @@
 """Propositions 5.1.2 and 5.1.3: how far the gain moves when the model and the value matrix do."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck import linalg
 from lqrcheck.linalg import lambda_min, maximum, norm, solve, spectral_radius
+from lqrcheck.systems import Optimum, transient
 
-from .._stability import RATE, assume_stable, transient, with_stability
-from .setting import (
-    SYSTEMS,
-    Nominal,
-    Optimum,
-    assume_errors,
-    assume_floor,
-    optimal_loop,
-    share_of_tolerance,
-    with_errors,
-    with_estimates,
-    within,
-)
+from .. import THESIS
+from . import setting
+from .setting import NOTATION, Gamma, Nominal, assume_errors, assume_floor
 
 _eps, _Gamma, _r, _f, _tau, _rho = sympy.symbols("eps Gamma r f tau rho", positive=True)
-MINIMISER = lq.Formula(7 * _eps * _Gamma**3 / _r)
-GAIN = lq.Formula(7 * _Gamma**3 * _f)
+MINIMISER = lq.Formula(7 * _eps * _Gamma**3 / _r, NOTATION | {"Gamma": r"\Gamma_1", "r": r"\sigma_{\min}(R)"})
+GAIN = lq.Formula(7 * _Gamma**3 * _f, NOTATION)
 ROOM = lq.Formula((1 - _rho) / (2 * _tau))
-HALFWAY = lq.Formula((1 + _rho) / 2)
+HALFWAY = lq.Formula(sympy.factor((1 + _rho) / 2))
+MISPRINT = lq.Formula(HALFWAY.expr, {"rho": r"\gamma"})
+
+DECAY_LATEX: list[str | lq.Formula] = [r"\|(A + B\hat{K})^k\| \leq \tau \left(", HALFWAY, r"\right)^k"]
+_IF_NEAR: list[str | lq.Formula] = [r"\quad\text{if}\quad", GAIN, "<", ROOM]
 
 
-def _within_one(of: str, like: lq.Input, unit: lq.Input) -> lq.Input:
-    """The input `of`, moved along `unit` by less than 1."""
-
-    def make(draw: lq.Draw) -> np.ndarray:
-        direction = unit.make(draw)
-        return draw[of] + direction * (draw["_reach"] * share_of_tolerance(draw) / norm(direction))
-
-    return replace(like, make=make)
+def _long_step(draw: lq.Draw) -> float:
+    """A share from 1e-4 up that is usually full, since the bound is sharp only when four are full at once."""
+    return min(lq.inputs.INSIDE, 4 * draw.share("share", 1e-4 / 4))
 
 
-def _scaled(like: lq.Input) -> lq.Input:
-    """The input `like`, times a scale that the three matrices of a model share."""
-    return replace(like, make=lambda draw: draw["_scale"] * like.make(draw))
+def _within_one(of: str, like: lq.Input, along: lq.Input) -> lq.Input:
+    """The input `of`, moved by less than 1 in a direction that `along` draws."""
+
+    def make(draw: lq.Draw, _reach: float) -> np.ndarray:
+        direction = draw.of("direction", along)
+        return draw[of] + direction * (_reach * _long_step(draw) / norm(direction))
+
+    return like.drawn(make)
+
+
+def _distance(A_1: Any, A_2: Any, B_1: Any, B_2: Any, V_1: Any, V_2: Any) -> Any:
+    return maximum(norm(A_1 - A_2), norm(B_1 - B_2), norm(V_1 - V_2))
 
 
 _A, _B = (lq.inputs.matrix("n", columns, scale=(1e-3, 1e3)) for columns in "nd")
@@ -54,104 +51,84 @@ TWO_MODELS = lq.Family(
     n=(1, 4),
     d=(1, 4),
     R=lq.inputs.psd("d", definite=True, condition=1e6),
-    A_1=_scaled(_A),
-    B_1=_scaled(_B),
-    V_1=_scaled(_V),
-    A_2=_within_one("A_1", _A, _A),
-    B_2=_within_one("B_1", _B, _B),
-    V_2=_within_one("V_1", _V, lq.inputs.symmetric("n")),
-    eps=lq.Input(
-        lambda A_1, A_2, B_1, B_2, V_1, V_2: maximum(norm(A_1 - A_2), norm(B_1 - B_2), norm(V_1 - V_2)), ()
-    ),
-    _reach=share_of_tolerance,
-    _scale=lambda draw: draw.real("value", 1e-6, 1e3, log=True),
+    A_1=_A.map(lambda A, _scale: _scale * A),
+    B_1=_B.map(lambda B, _scale: _scale * B),
+    V_1=_V.map(lambda V, _scale: _scale * V),
+    A_2=_within_one("A_1", _A, along=_A),
+    B_2=_within_one("B_1", _B, along=_B),
+    V_2=_within_one("V_1", _V, along=lq.inputs.symmetric("n")),
+    eps=lq.Input(_distance, ()),
+    _reach=_long_step,
+    _scale=lq.inputs.scalar(1e-6, 1e3, log=True),
 )
 
 
 @lq.claim(
     TWO_MODELS,
-    id="prop-5.1.2",
-    source="Tu (2019), Proposition 5.1.2",
-    latex=r"\|K_1 - K_2\| \leq \frac{7 \varepsilon \Gamma_1^3}{\sigma_{\min}(R)}",
+    id=THESIS.statement("prop-5.1.2"),
+    latex=[r"\|K_1 - K_2\| \leq", MINIMISER],
     uses=["prop-4.0.6"],
     effort=0.3,
 )
 def minimisers(R: Any, A_1: Any, B_1: Any, V_1: Any, A_2: Any, B_2: Any, V_2: Any, eps: Any) -> lq.Relation:
     """The greedy gain is Lipschitz in the model and the value matrix.
 
-    For R, V₁, V₂ ≻ 0, let u = Kᵢx minimise uᵀRu + (Aᵢx + Bᵢu)ᵀVᵢ(Aᵢx + Bᵢu), and let
-    Γ₁ = 1 + max{‖A₁‖, ‖B₁‖, ‖V₁‖, ‖K₁‖}. If the two A, the two B and the two V are each within ε < 1,
-    then ‖K₁ − K₂‖ ≤ 7εΓ₁³ / σ_min(R).
+    For R, V₁, V₂ ≻ 0, let u = Kᵢx minimise uᵀRu + (Aᵢx + Bᵢu)ᵀVᵢ(Aᵢx + Bᵢu). The two A, the two B and the
+    two V are each within ε < 1, and Γ₁ = 1 + max{‖A₁‖, ‖B₁‖, ‖V₁‖, ‖K₁‖}.
     """
     lq.assume(lq.lt(eps, 1), "ε < 1")
     lq.assume(lq.le(norm(A_1 - A_2), eps), "‖A₁ − A₂‖ ≤ ε")
     lq.assume(lq.le(norm(B_1 - B_2), eps), "‖B₁ − B₂‖ ≤ ε")
     lq.assume(lq.le(norm(V_1 - V_2), eps), "‖V₁ − V₂‖ ≤ ε")
     K_1, K_2 = (-solve(R + B.T @ V @ B, B.T @ V @ A) for A, B, V in ((A_1, B_1, V_1), (A_2, B_2, V_2)))
-    Gamma = 1 + maximum(norm(A_1), norm(B_1), norm(V_1), norm(K_1))
-    return lq.le(norm(K_1 - K_2), MINIMISER(eps=eps, Gamma=Gamma, r=lambda_min(R)))
+    Gamma_1 = 1 + maximum(norm(A_1), norm(B_1), norm(V_1), norm(K_1))
+    return lq.le(norm(K_1 - K_2), MINIMISER(eps=eps, Gamma=Gamma_1, r=lambda_min(R)))
 
 
-SOURCE = "Tu (2019), Proposition 5.1.3"
-
-
-_LOOPS = with_stability(SYSTEMS, optimal_loop)
-
-
-def _room(draw: lq.Draw) -> float:
-    return ROOM(rho=draw["rho"], tau=draw["tau"])
-
-
-NEAR = with_errors(_LOOPS, within(lambda draw, optimum: _room(draw) / GAIN(Gamma=optimum.Gamma, f=1)))
-ANYWHERE = with_estimates(SYSTEMS, lambda draw: draw.scale("distance", 1e-9, 1e6)).extend(
+ANYWHERE = setting.with_estimates(setting.SYSTEMS, lq.inputs.positive(1e-9, 1e6)).extend(
     "LQR systems with n, d ≤ 4 and R ⪰ I, and estimates from 1e-9 to 1e6 away"
+)
+NEAR = setting.with_errors(setting.LOOPS, setting.within_tolerance).extend(
+    _tolerance=lambda _optimum, tau, rho: ROOM(rho=rho, tau=tau) / GAIN(Gamma=Gamma(_optimum), f=1)
 )
 
 
 @lq.claim(
     ANYWHERE,
-    id="prop-5.1.3/a",
-    source=SOURCE,
-    latex=r"\|\hat{K} - K\| \leq 7 \Gamma^3 f(\varepsilon)",
+    id=THESIS.statement("prop-5.1.3/a"),
+    latex=[r"\|\hat{K} - K\| \leq", GAIN],
     reading="f(ε) is max{ε, ‖V̂ − V‖}, the least value allowed, and may be large. The proof covers only "
     "f(ε) < 1, but past that the bound follows from K̂ᵀRK̂ ⪯ V̂.",
     uses=["prop-5.1.2"],
     effort=0.4,
 )
 def gain(A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any) -> lq.Relation:
-    """The nominal gain is within 7Γ³f(ε) of the optimal one.
+    """The nominal gain is near the optimal one when V̂ is near V.
 
-    If λ_min(R) ≥ 1, Â and B̂ are within ε of the truth, and ‖V̂ − V‖ ≤ f(ε) with f(ε) ≥ ε, then
-    ‖K̂ − K‖ ≤ 7Γ³f(ε).
+    Let λ_min(R) ≥ 1, let Â and B̂ be within ε of the truth, and let ‖V̂ − V‖ ≤ f(ε) with f(ε) ≥ ε. Here
+    Γ = 1 + max{‖A‖, ‖B‖, ‖V‖, ‖K‖}.
     """
     assume_floor(R, "R")
     assume_errors(Delta_A, Delta_B, eps)
     nominal = Nominal(Optimum(A, B, S, R), Delta_A, Delta_B)
-    return lq.le(norm(nominal.gain_error), GAIN(Gamma=nominal.optimum.Gamma, f=nominal.least_f(eps)))
+    return lq.le(norm(nominal.gain_error), GAIN(Gamma=Gamma(nominal.optimum), f=nominal.least_f(eps)))
 
 
-_STABLE_LATEX = r"\|(A + B\hat{K})^k\| \leq \tau \left(\frac{1 + \rho}{2}\right)^k"
-
-
-def _near(
-    A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any
-) -> Nominal:
+def _assume_near(optimum: Optimum, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any) -> Nominal:
     """State the hypotheses of the proposition's second part."""
-    optimum = Optimum(A, B, S, R)
-    assume_floor(R, "R")
-    assume_stable(optimum.L, tau, rho)
+    assume_floor(optimum.R, "R")
+    lq.assume_stable(optimum.L, tau, rho)
     assume_errors(Delta_A, Delta_B, eps)
     nominal = Nominal(optimum, Delta_A, Delta_B)
-    distance = GAIN(Gamma=optimum.Gamma, f=nominal.least_f(eps))
+    distance = GAIN(Gamma=Gamma(optimum), f=nominal.least_f(eps))
     lq.assume(lq.lt(distance, ROOM(rho=rho, tau=tau)), "7Γ³f(ε) < (1 − ρ)/(2τ)")
     return nominal
 
 
 @lq.claim(
-    NEAR.extend(gamma=RATE),
-    id="prop-5.1.3/b",
-    source=SOURCE,
-    latex=r"\|(A + B\hat{K})^k\| \leq \tau \left(\frac{1 + \gamma}{2}\right)^k",
+    NEAR.extend(gamma=NEAR["rho"]),
+    id=THESIS.statement("prop-5.1.3/b"),
+    latex=[*(MISPRINT if part is HALFWAY else part for part in DECAY_LATEX), *_IF_NEAR],
     reading="The statement does not define γ. It is given its only meaning in Section 5.1, that of "
     "Theorem 5.1.6: any number with ρ(L) ≤ γ < 1.",
     uses=["prop-5.1.3/a", "prop-4.0.1/b", "prop-5.1.3/step-perturbation"],
@@ -170,20 +147,17 @@ def stability(
 ) -> lq.Relation:
     """A good enough estimate gives a loop that decays at the rate (1 + γ)/2.
 
-    If also the optimal loop is (τ, ρ)-stable and 7Γ³f(ε) < (1 − ρ)/(2τ), then A + BK̂ is
-    (τ, (1 + γ)/2)-stable.
+    In the setting of part (a), the optimal loop L is (τ, ρ)-stable, and k is any power.
     """
-    nominal = _near(A, B, S, R, Delta_A, Delta_B, eps, tau, rho)
+    nominal = _assume_near(Optimum(A, B, S, R), Delta_A, Delta_B, eps, tau, rho)
     lq.assume(lq.le(spectral_radius(nominal.optimum.L), gamma), "ρ(L) ≤ γ")
     lq.assume(lq.lt(gamma, 1), "γ < 1")
-    return lq.le(transient(nominal.L_hat, HALFWAY(rho=gamma)), tau)
+    return lq.le(transient(nominal.L_hat, MISPRINT(rho=gamma)), tau)
 
 
-@lq.claim(
-    NEAR,
-    id="prop-5.1.3/b-corrected",
-    source=SOURCE,
-    latex=_STABLE_LATEX,
+@stability.restated(
+    family=NEAR,
+    latex=[*DECAY_LATEX, *_IF_NEAR],
     reading="The tightness is over k ≥ 1, since k = 0 says only that τ ≥ 1.",
     uses=["prop-5.1.3/step-perturbation-corrected"],
     effort=0.3,
@@ -193,22 +167,20 @@ def stability_corrected(
 ) -> lq.Relation:
     """A good enough estimate keeps half of the stability margin.
 
-    If also the optimal loop is (τ, ρ)-stable and 7Γ³f(ε) < (1 − ρ)/(2τ), then A + BK̂ is
-    (τ, (1 + ρ)/2)-stable.
+    In the setting of part (a), the optimal loop L is (τ, ρ)-stable, and k is any power.
     """
-    nominal = _near(A, B, S, R, Delta_A, Delta_B, eps, tau, rho)
+    nominal = _assume_near(Optimum(A, B, S, R), Delta_A, Delta_B, eps, tau, rho)
     return lq.le(transient(nominal.L_hat, HALFWAY(rho=rho)), tau)
 
 
-def _nearby_gain(draw: lq.Draw, A: Any, B: Any, S: Any, R: Any) -> np.ndarray:
-    return linalg.lqr_gain(A, B, S, R) + _room(draw) * share_of_tolerance(draw) * draw["_towards_B"].T
+def _nearby_gain(draw: lq.Draw, _optimum: Optimum, tau: float, rho: float, _towards_B: Any) -> np.ndarray:
+    return _optimum.K + ROOM(rho=rho, tau=tau) * draw.share("share") * _towards_B.T
 
 
 @lq.claim(
-    _LOOPS.extend(K_hat=lq.Input(_nearby_gain, ("d", "n"), lambda K_hat: True)),
-    id="prop-5.1.3/step-perturbation",
-    source="Tu (2019), proof of Proposition 5.1.3",
-    latex=_STABLE_LATEX,
+    setting.LOOPS.redraw(K_hat=_nearby_gain),
+    id=THESIS.step("prop-5.1.3/step-perturbation"),
+    latex=[*DECAY_LATEX, r"\quad\text{if}\quad \|\hat{K} - K\| \leq", ROOM],
     uses=["prop-4.0.1/b"],
     erratum=lq.Erratum(
         "proof step",
@@ -221,12 +193,9 @@ def _nearby_gain(draw: lq.Draw, A: Any, B: Any, S: Any, R: Any) -> np.ndarray:
     effort=0.1,
 )
 def step_perturbation(A: Any, B: Any, S: Any, R: Any, K_hat: Any, tau: Any, rho: Any) -> lq.Relation:
-    """A gain within (1 − ρ)/(2τ) of K keeps half of the stability margin.
-
-    If the optimal loop is (τ, ρ)-stable and ‖K̂ − K‖ ≤ (1 − ρ)/(2τ), then A + BK̂ is (τ, (1 + ρ)/2)-stable.
-    """
+    """A gain near K keeps half of the margin of a (τ, ρ)-stable optimal loop, at every power k."""
     optimum = Optimum(A, B, S, R)
-    assume_stable(optimum.L, tau, rho)
+    lq.assume_stable(optimum.L, tau, rho)
     lq.assume(lq.le(norm(K_hat - optimum.K), ROOM(rho=rho, tau=tau)), "‖K̂ − K‖ ≤ (1 − ρ)/(2τ)")
     return lq.le(transient(A + B @ K_hat, HALFWAY(rho=rho)), tau)
 
@@ -238,11 +207,9 @@ def loop_shift(nominal: Nominal) -> tuple[np.ndarray, np.ndarray]:
     return G @ (nominal.Delta_B.T @ nominal.V_hat + B.T @ nominal.value_error), G @ weighted @ nominal.drift
 
 
-@lq.claim(
-    NEAR,
-    id="prop-5.1.3/step-perturbation-corrected",
-    source="Tu (2019), proof of Proposition 5.1.3",
-    latex=r"B(\hat{K} - K) = EL + F, \quad \|E\| + \|F\| \leq 7 \Gamma^3 f(\varepsilon)",
+@step_perturbation.restated(
+    family=NEAR,
+    latex=[r"B(\hat{K} - K) = EL + F, \quad \|E\| + \|F\| \leq", GAIN, *_IF_NEAR],
     reading="This step is not in the thesis. Each factor EL in a power of L + EL + F lends its L to the "
     "power of L beside it, so the expansion that proves Proposition 4.0.1 works with ‖E‖ + ‖F‖ for ‖Δ‖.",
     effort=0.08,
@@ -250,11 +217,11 @@ def loop_shift(nominal: Nominal) -> tuple[np.ndarray, np.ndarray]:
 def step_perturbation_corrected(
     A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any
 ) -> lq.Relation:
-    """The loop moves by EL + F, with ‖E‖ + ‖F‖ ≤ 7Γ³f(ε).
+    """The loop moves by EL + F, with small E and F, under the hypotheses of part (b).
 
     With G = −B(R + B̂ᵀV̂B̂)⁻¹, take E = G(B̂ᵀV̂ − BᵀV) and F = GB̂ᵀV̂(Δ_A + Δ_B K). Since R ⪰ I and f(ε) < 1,
     ‖E‖ ≤ 2Γ²f(ε) and ‖F‖ ≤ Γ^(5/2) f(ε)/2.
     """
-    nominal = _near(A, B, S, R, Delta_A, Delta_B, eps, tau, rho)
+    nominal = _assume_near(Optimum(A, B, S, R), Delta_A, Delta_B, eps, tau, rho)
     E, F = loop_shift(nominal)
-    return lq.le(norm(E) + norm(F), GAIN(Gamma=nominal.optimum.Gamma, f=nominal.least_f(eps)))
+    return lq.le(norm(E) + norm(F), GAIN(Gamma=Gamma(nominal.optimum), f=nominal.least_f(eps)))

@@ -9,35 +9,23 @@ import sympy
 import lqrcheck as lq
 from lqrcheck import linalg
 from lqrcheck.linalg import lambda_min, maximum, midpoint, minimum, norm, sigma_min, spectral_radius
+from lqrcheck.systems import Optimum, controllability_matrix
 
-from .._stability import INSIDE, fraction
-from .setting import (
-    SYSTEMS,
-    Nominal,
-    Optimum,
-    assume_errors,
-    assume_floor,
-    cost,
-    from_one,
-    share_of_tolerance,
-    with_errors,
-)
+from .. import THESIS
+from .setting import NOTATION, SYSTEMS, Nominal, assume_errors, assume_floor, cost, from_one, with_errors
 
 _eps, _tau, _rho, _b, _v, _ell, _nu, _kappa = sympy.symbols("eps tau rho b v ell nu kappa", positive=True)
+CONTROL_NOTATION = NOTATION | {"tau": r"\tau(A, \rho)", "tau_L": r"\tau(L, \gamma)", "ell": r"\ell"}
 
-# b and v are the norms of B and V, and κ is the condition number of diag(S, R).
 _beta = sympy.Max(1, _eps * _tau + _rho, evaluate=False)
 #: The factors that Theorem 5.1.6 squares.
 REACH = _eps * _ell ** sympy.Rational(5, 2) * _tau**3 * _beta ** (2 * (_ell - 1)) * (1 + 1 / _nu) * _kappa
-CONTROLLABLE = lq.Formula(32 * REACH * (1 + _b) ** 2 * _v)
+CONTROLLABLE = lq.Formula(32 * REACH * (1 + _b) ** 2 * _v, CONTROL_NOTATION)
 
 
 def _controllability(A: np.ndarray, B: np.ndarray, ell: int) -> Any:
-    """The n-th singular value of [B, AB, ..., A^(ℓ−1)B]."""
-    blocks = [B]
-    for _ in range(ell - 1):
-        blocks.append(A @ blocks[-1])
-    return sigma_min(np.hstack(blocks)) if ell * B.shape[1] >= len(A) else 0.0
+    """The n-th singular value of C_ℓ = [B, AB, ..., A^(ℓ−1)B]."""
+    return sigma_min(controllability_matrix(A, B, ell)) if ell * B.shape[1] >= len(A) else 0.0
 
 
 def _best_steps(A: np.ndarray, B: np.ndarray) -> int:
@@ -46,25 +34,22 @@ def _best_steps(A: np.ndarray, B: np.ndarray) -> int:
     return next((ell for ell in range(1, len(A)) if _controllability(A, B, ell) > 1e-8 * norm(B)), len(A))
 
 
+def _enough_steps(draw: lq.Draw, n: int, d: int) -> int:
+    return math.ceil(n / d) + draw.choice("spare", (0, 0, 1, 2))
+
+
 def _any_growth(draw: lq.Draw, A: np.ndarray) -> float:
     """A rate from ρ(A) to ‖A‖. A larger one cannot lower τ(A, ρ) any further."""
     radius = spectral_radius(A)
-    return (radius + (norm(A) - radius) * fraction(draw, "share")) / INSIDE or 1.0
+    return (radius + (norm(A) - radius) * draw.fraction("share")) / lq.inputs.INSIDE or 1.0
 
 
 CONTROL = {
     "ell": lq.Input(
-        lambda draw, n, d: math.ceil(n / d) + draw.choice("spare", (0, 0, 1, 2)),
-        (),
-        lambda ell: ell >= 1,
-        "is positive",
-        integer=True,
-        default=_best_steps,
+        _enough_steps, (), lambda ell: ell >= 1, "is positive", integer=True, default=_best_steps
     ),
     "nu": lq.Input(_controllability, ()),
-    "rho": lq.Input(
-        _any_growth, (), lambda rho: rho > 0, "is positive", default=lambda A: norm(A) + 1 - INSIDE
-    ),
+    "rho": lq.inputs.positive(default=lambda A: norm(A) + 1 - lq.inputs.INSIDE).drawn(_any_growth),
 }
 
 
@@ -92,21 +77,18 @@ def largest_eps(formula: lq.Formula, power: int, terms: dict[str, Any]) -> float
     return eps
 
 
-def _direct_size(draw: lq.Draw, A: Any, B: Any, S: Any, R: Any, ell: int, nu: float, rho: float) -> float:
-    terms = control_terms(Optimum(A, B, S, R), ell, nu, rho)
-    return largest_eps(CONTROLLABLE, 1, terms) * share_of_tolerance(draw)
+def _limit(_optimum: Optimum, ell: int, nu: float, rho: float) -> float:
+    return largest_eps(CONTROLLABLE, 1, control_terms(_optimum, ell, nu, rho))
 
 
 @lq.claim(
-    with_errors(SYSTEMS, _direct_size).extend(
+    with_errors(SYSTEMS, lq.inputs.below(_limit)).extend(
         "controllable systems with n, d ≤ 4 and S, R ⪰ I, and errors as large as the hypothesis allows",
         S=cost("n", from_one),
         **CONTROL,
     ),
-    id="prop-5.1.5",
-    source="Tu (2019), Proposition 5.1.5",
-    latex=r"\|\hat{V} - V\| \leq 32 \varepsilon \ell^{5/2} \tau(A, \rho)^3 \beta^{2(\ell - 1)} (1 + 1/\nu) "
-    r"(1 + \|B\|)^2 \|V\| \frac{\max\{\|S\|, \|R\|\}}{\min\{\lambda_{\min}(S), \lambda_{\min}(R)\}}",
+    id=THESIS.statement("prop-5.1.5"),
+    latex=[r"\|\hat{V} - V\| \leq", CONTROLLABLE],
     reading="τ(A, ρ) can be infinite at ρ = ρ(A), despite the remark after (5.1.5). No ε is then allowed.",
     effort=0.8,
 )
@@ -115,9 +97,9 @@ def direct(
 ) -> lq.Relation:
     """The Riccati solution of a controllable system is locally Lipschitz.
 
-    Let (A, B) be (ℓ, ν)-controllable, S, R ⪰ I, ρ ≥ ρ(A) and β = max{1, ετ(A, ρ) + ρ}, and let κ be the
-    condition number of diag(S, R). If Â and B̂ are within ε of the truth, then
-    ‖V̂ − V‖ ≤ 32 ε ℓ^(5/2) τ(A, ρ)³ β^(2ℓ−2) (1 + 1/ν) (1 + ‖B‖)² ‖V‖ κ, provided that this is at most 1.
+    Let (A, B) be (ℓ, ν)-controllable, S, R ⪰ I, ρ ≥ ρ(A) and τ(A, ρ) = sup ‖Aᵏ‖/ρᵏ, and let κ be the
+    condition number of diag(S, R). If Â and B̂ are within ε of the truth, the bound holds provided that it
+    is at most 1.
     """
     optimum = Optimum(A, B, S, R)
     assume_controllable(optimum, ell, nu, rho)

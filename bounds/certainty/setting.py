@@ -1,32 +1,23 @@
 """What Section 5.1 compares: the optimal controller of (A, B), and that of an estimate of it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 import lqrcheck as lq
-from lqrcheck.algorithms import certainty_equivalence, stationary_covariance
 from lqrcheck.errors import NoSolutionError, NumericalError
-from lqrcheck.linalg import dare, dlyap, is_stable, lambda_min, lqr_gain, maximum, norm, solve
+from lqrcheck.linalg import dare, dlyap, is_stable, lambda_min, maximum, norm, solve
+from lqrcheck.systems import Optimum, certainty_equivalence, optimal_loop, state_covariance
 
-from .._stability import INSIDE
+NOTATION = {"eps": r"\varepsilon", "f": r"f(\varepsilon)", "r": r"\|R^{-1}\|"}
+NOTATION |= {name: rf"\|{name.upper()}\|" for name in "abvl"}
 
 
-class Optimum:
-    """An LQR problem with its value matrix V, optimal gain K and closed loop L."""
-
-    def __init__(self, A: np.ndarray, B: np.ndarray, S: np.ndarray, R: np.ndarray) -> None:
-        self.A, self.B, self.S, self.R = A, B, S, R
-        self.V, self.K = dare(A, B, S, R), lqr_gain(A, B, S, R)
-        self.L, self.curvature = A + B @ self.K, R + B.T @ self.V @ B
-
-    @cached_property
-    def Gamma(self) -> Any:
-        """Γ = 1 + max{‖A‖, ‖B‖, ‖V‖, ‖K‖}."""
-        return 1 + maximum(norm(self.A), norm(self.B), norm(self.V), norm(self.K))
+def Gamma(optimum: Optimum) -> Any:
+    """Γ = 1 + max{‖A‖, ‖B‖, ‖V‖, ‖K‖}."""
+    return 1 + maximum(norm(optimum.A), norm(optimum.B), norm(optimum.V), norm(optimum.K))
 
 
 class Nominal:
@@ -73,9 +64,7 @@ class Nominal:
 
     def covariance(self, sigma_w: Any) -> np.ndarray | None:
         """Σ(K̂), if K̂ stabilises the true system."""
-        if not is_stable(self.L_hat):
-            return None
-        return stationary_covariance(self.optimum.A, self.optimum.B, self.K_hat, sigma_w=sigma_w)
+        return state_covariance(self.L_hat, sigma_w) if is_stable(self.L_hat) else None
 
     def gap(self, sigma_w: Any) -> Any:
         """J(K̂) − J⋆ by Lemma 4.0.5, or infinity if K̂ does not stabilise the true system."""
@@ -85,11 +74,6 @@ class Nominal:
     def least_f(self, eps: Any) -> Any:
         """The least f(ε) with f(ε) ≥ ε and ‖V̂ − V‖ ≤ f(ε)."""
         return maximum(eps, norm(self.value_error))
-
-
-def optimal_loop(A: np.ndarray, B: np.ndarray, S: np.ndarray, R: np.ndarray) -> np.ndarray:
-    """L = A + BK for the optimal K."""
-    return A + B @ lqr_gain(A, B, S, R)
 
 
 def least_eps(Delta_A: np.ndarray, Delta_B: np.ndarray) -> Any:
@@ -111,7 +95,7 @@ def assume_floor(M: np.ndarray, name: str) -> None:
 def cost(size: str, level: Callable[[lq.Draw], float], condition: float = 1e6) -> lq.Input:
     """A positive definite cost whose least eigenvalue is just above `level(draw)`."""
     unit = lq.inputs.psd(size, scale=(1, 1), condition=condition, definite=True)
-    return replace(unit, make=lambda draw: unit.make(draw) * (level(draw) / INSIDE))
+    return unit.map(lambda M, draw: M * (level(draw) / lq.inputs.INSIDE))
 
 
 def from_one(draw: lq.Draw) -> float:
@@ -119,39 +103,28 @@ def from_one(draw: lq.Draw) -> float:
     return 1e6 ** (draw.unit("level") ** 4)
 
 
-def share_of_tolerance(draw: lq.Draw) -> float:
-    """How much of a tolerance to use: all of it about half of the time, and otherwise down to 1e-4."""
-    return INSIDE * 1e-4 ** max(0.0, 2 * draw.unit("share") - 1) ** 2
-
-
-def _dynamics(draw: lq.Draw) -> np.ndarray:
-    """Any A, or else one that some gain turns into a structured stable loop."""
-    if draw.choice("structure", ("open", "open", "closed")) == "open":
-        return draw["_open"]
-    return draw["_loop"] - draw["B"] @ draw["_gain"]
-
-
-def _directions(draw: lq.Draw) -> tuple[np.ndarray, np.ndarray]:
+def _directions(draw: lq.Draw, _towards_A: Any, _towards_B: Any) -> tuple[np.ndarray, np.ndarray]:
     """Errors in A and in B, the larger of which has norm 1."""
     tilt = 4 * draw.unit("tilt") - 2
-    return min(1, 2 - tilt) * draw["_towards_A"], min(1, 2 + tilt) * draw["_towards_B"]
+    return min(1, 2 - tilt) * _towards_A, min(1, 2 + tilt) * _towards_B
 
 
-#: Systems with R ⪰ I and any S ≻ 0. A family built on it says how the errors are drawn.
-SYSTEMS = lq.families.lqr(n=(1, 4), d=(1, 4)).extend(
+_LQR, _ANY_A = lq.families.lqr(n=(1, 4), d=(1, 4)), lq.inputs.square("n")
+
+#: Systems with R ⪰ I and any S ≻ 0. `with_estimates` or `with_errors` says how the errors are drawn.
+SYSTEMS = _LQR.extend(
     "LQR systems with n, d ≤ 4, R ⪰ I, S from 1e-14 up and margins down to 1e-8",
-    A=lq.Input(_dynamics, ("n", "n"), lambda A: True),
+    A=_LQR["A"].drawn(lambda draw: draw.of("value", draw.choice("origin", (_ANY_A, _LQR["A"])))),
     B=lq.inputs.matrix("n", "d", scale=(1e-5, 1e3)),
     S=cost("n", lambda draw: draw.real("level", 1e-14, 1e3, log=True)),
     R=cost("d", from_one),
     eps=lq.Input(least_eps, ()),
+    _optimum=Optimum,
     _towards_A=lq.inputs.matrix("n", "n", scale=(1, 1)),
     _towards_B=lq.inputs.matrix("n", "d", scale=(1, 1)),
     _directions=_directions,
 )
-
-#: An input dimension d ≤ n. The claims state that hypothesis themselves.
-FEW_INPUTS = lq.Input(lambda draw, n: draw.integer("value", 1, n), (), lambda d: True, integer=True)
+LOOPS = lq.families.with_stability(SYSTEMS, optimal_loop)
 
 
 def usable(size: float) -> float:
@@ -161,52 +134,47 @@ def usable(size: float) -> float:
     return size
 
 
-def within(tolerance: Callable[[lq.Draw, Optimum], float]) -> Callable[..., float]:
-    """A size for the errors that takes f(ε) up to a `tolerance`, or to a share of it."""
-
-    def size(draw: lq.Draw, A: Any, B: Any, S: Any, R: Any) -> float:
-        optimum, (towards_A, towards_B) = Optimum(A, B, S, R), draw["_directions"]
-        most = tolerance(draw, optimum)
-        # ‖V̂ − V‖ is only nearly linear in the step, and estimates are rounded, so leave some room.
-        step = target = 0.999 * most * share_of_tolerance(draw)
-        for _ in range(4):
-            f = Nominal(optimum, usable(step) * towards_A, step * towards_B).least_f(step)
-            step *= target / f
-            if f < 2 * most:
-                break
-        return step
-
-    return size
+def within_tolerance(draw: lq.Draw, _optimum: Optimum, _directions: Any, _tolerance: float) -> float:
+    """A size for the errors that takes f(ε) up to the family's `_tolerance`, or to a share of it."""
+    # ‖V̂ − V‖ is only nearly linear in the step, and estimates are rounded, so leave some room.
+    step = target = _tolerance * draw.share("share", most=0.999)
+    for _ in range(4):
+        f = Nominal(_optimum, *_errors(step, _directions)).least_f(step)
+        step *= target / f
+        if f < 2 * _tolerance:
+            break
+    return step
 
 
-def _error(draw: lq.Draw, of: str) -> np.ndarray:
-    return usable(draw["_size"]) * draw["_directions"]["AB".index(of)]
+def _errors(_size: float, _directions: Any) -> list[np.ndarray]:
+    return [usable(_size) * direction for direction in _directions]
 
 
-_DIFFERENCES = {"A": lambda A, A_hat: A_hat - A, "B": lambda B, B_hat: B_hat - B}
-
-
-def with_estimates(family: lq.Family, size: Callable[..., float]) -> lq.Family:
+def with_estimates(family: lq.Family, size: Callable[..., float] | lq.Input) -> lq.Family:
     """Add estimates `A_hat` and `B_hat` whose errors `Delta_A` and `Delta_B` have the `size` drawn."""
-    for of, difference in _DIFFERENCES.items():
-        like = family.inputs[f"{of}_hat"]
-        estimate = replace(like, make=lambda draw, of=of: draw[of] + _error(draw, of))
-        family = family.extend(**{f"{of}_hat": estimate, f"Delta_{of}": lq.Input(difference, like.shape)})
-    return family.extend(_size=size)
+    return family.extend(
+        A_hat=family["A_hat"].drawn(lambda draw, A, _errors: A + _errors[0]),
+        B_hat=family["B_hat"].drawn(lambda draw, B, _errors: B + _errors[1]),
+        Delta_A=lq.Input(lambda A, A_hat: A_hat - A, ("n", "n")),
+        Delta_B=lq.Input(lambda B, B_hat: B_hat - B, ("n", "d")),
+        _size=size,
+        _errors=_errors,
+    )
 
 
-def with_errors(family: lq.Family, size: Callable[..., float]) -> lq.Family:
+def with_errors(family: lq.Family, size: Callable[..., float] | lq.Input) -> lq.Family:
     """Add errors `Delta_A` and `Delta_B` of the `size` drawn, which may be far below the spacing of floats.
 
     The estimates are not drawn, since rounding would lose the errors, but a user may give them instead.
     """
 
-    def error(draw: lq.Draw, of: str) -> np.ndarray:
-        given = draw[f"{of}_hat"]
-        return _error(draw, of) if given is None else given - draw[of]
+    def error(draw: lq.Draw, which: int, truth: np.ndarray, given: np.ndarray | None) -> np.ndarray:
+        return draw.of("errors", lq.Input(_errors))[which] if given is None else given - truth
 
-    for of, difference in _DIFFERENCES.items():
-        like = family.inputs[f"{of}_hat"]
-        delta = replace(like, make=lambda draw, of=of: error(draw, of), default=difference)
-        family = family.extend(**{f"{of}_hat": replace(like, make=lambda draw: None), f"Delta_{of}": delta})
-    return family.extend(_size=size)
+    Delta_A = family["A_hat"].drawn(lambda draw, A, A_hat: error(draw, 0, A, A_hat))
+    Delta_B = family["B_hat"].drawn(lambda draw, B, B_hat: error(draw, 1, B, B_hat))
+    return family.redraw(A_hat=lambda draw: None, B_hat=lambda draw: None).extend(
+        Delta_A=Delta_A.with_default(lambda A, A_hat: A_hat - A),
+        Delta_B=Delta_B.with_default(lambda B, B_hat: B_hat - B),
+        _size=size,
+    )

@@ -1,5 +1,8 @@
 """The steps in the proof of Theorem 5.1.1."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -8,65 +11,65 @@ import sympy
 import lqrcheck as lq
 from lqrcheck import linalg
 from lqrcheck.linalg import norm
+from lqrcheck.systems import Optimum
 
-from .cost import AS_PRINTED, GAP, MARGINAL, REPAIRED, Setting, given_hypotheses
-from .gains import GAIN, HALFWAY
-
-SOURCE = "Tu (2019), proof of Theorem 5.1.1"
+from .. import THESIS
+from .cost import AS_PRINTED, GAP, MARGINAL, REPAIRED, gap
+from .gains import DECAY_LATEX, GAIN, HALFWAY
+from .setting import NOTATION, Gamma, Nominal, assume_floor
 
 _sigma_w, _Gamma, _tau, _rho, _f = sympy.symbols("sigma_w Gamma tau rho f", positive=True)
 COVARIANCE = lq.Formula(4 * _sigma_w**2 * _tau**2 / (1 - _rho**2))
 CURVATURE = lq.Formula(_Gamma**3)
-EXCESS = lq.Formula(49 * _Gamma**9 * _f**2)
+EXCESS = lq.Formula(49 * _Gamma**9 * _f**2, NOTATION)
+
+
+def _in_the_proof(conclusion: Callable[..., lq.Relation]) -> Callable[..., lq.Relation]:
+    """Put the theorem's hypotheses in front of a conclusion about its nominal controller."""
+
+    @wraps(conclusion)
+    def step(A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any,
+             sigma_w: Any) -> lq.Relation:  # fmt: skip
+        gap(A, B, S, R, Delta_A, Delta_B, eps, tau, rho, sigma_w)  # states them; its conclusion is unused
+        nominal = Nominal(Optimum(A, B, S, R), Delta_A, Delta_B)
+        return conclusion(nominal, eps=eps, tau=tau, rho=rho, sigma_w=sigma_w)
+
+    step.__signature__ = signature(step, follow_wrapped=False)  # type: ignore[attr-defined]
+    return step
 
 
 @lq.claim(
     AS_PRINTED,
-    id="thm-5.1.1/step-gap",
-    source=SOURCE,
+    id=THESIS.step("thm-5.1.1/step-gap"),
     latex=r"J(\hat{K}) - J_\star \leq \|\Sigma(\hat{K})\| \|R + B^\top V B\| \|\hat{K} - K\|_F^2",
     uses=["lem-4.0.5"],
     effort=0.07,
 )
-@given_hypotheses()
-def step_gap(given: Setting) -> lq.Relation:
+@_in_the_proof
+def step_gap(nominal: Nominal, sigma_w: Any, **_: Any) -> lq.Relation:
     """The gap is at most covariance × curvature × squared gain error.
 
-    If K̂ stabilises (A, B), then J(K̂) − J⋆ ≤ ‖Σ(K̂)‖ ‖R + BᵀVB‖ ‖K̂ − K‖_F², and the last factor is at
-    most min{n, d} ‖K̂ − K‖².
+    Here K̂ stabilises (A, B), with stationary covariance Σ(K̂). The last factor is at most min{n, d}‖K̂ − K‖².
     """
-    nominal = given.nominal
     lq.assume(linalg.is_stable(nominal.L_hat), "K̂ stabilises (A, B)")
-    weight, error = (
-        norm(nominal.covariance(given.sigma_w)) * norm(nominal.optimum.curvature),
-        nominal.gain_error,
-    )
-    return lq.le(
-        nominal.gap(given.sigma_w),
-        weight * norm(error, "fro") ** 2,
-        weight * min(error.shape) * norm(error) ** 2,
-    )
+    weight, error = norm(nominal.covariance(sigma_w)) * norm(nominal.optimum.curvature), nominal.gain_error
+    frobenius, spectral = norm(error, "fro") ** 2, min(error.shape) * norm(error) ** 2
+    return lq.le(nominal.gap(sigma_w), weight * frobenius, weight * spectral)
 
 
-@lq.claim(
-    AS_PRINTED,
-    id="thm-5.1.1/step-gain",
-    source=SOURCE,
-    latex=r"\|\hat{K} - K\| \leq 7 \Gamma^3 f(\varepsilon)",
-    uses=["prop-5.1.3/a"],
-    effort=0.07,
+@step_gap.restated(
+    id=THESIS.step("thm-5.1.1/step-gain"), latex=[r"\|\hat{K} - K\| \leq", GAIN], uses=["prop-5.1.3/a"]
 )
-@given_hypotheses()
-def step_gain(given: Setting) -> lq.Relation:
-    """Under the theorem's hypotheses, ‖K̂ − K‖ ≤ 7Γ³f(ε)."""
-    return lq.le(norm(given.nominal.gain_error), GAIN(Gamma=given.nominal.optimum.Gamma, f=given.f))
+@_in_the_proof
+def step_gain(nominal: Nominal, eps: Any, **_: Any) -> lq.Relation:
+    """Under the theorem's hypotheses, the nominal gain is near the optimal one."""
+    return lq.le(norm(nominal.gain_error), GAIN(Gamma=Gamma(nominal.optimum), f=nominal.least_f(eps)))
 
 
 @lq.claim(
     AS_PRINTED,
-    id="thm-5.1.1/step-stable",
-    source=SOURCE,
-    latex=r"\|(A + B\hat{K})^k\| \leq \tau \left(\frac{1 + \rho}{2}\right)^k",
+    id=THESIS.step("thm-5.1.1/step-stable"),
+    latex=DECAY_LATEX,
     uses=["prop-5.1.3/b-corrected"],
     erratum=lq.Erratum(
         "proof step",
@@ -78,26 +81,16 @@ def step_gain(given: Setting) -> lq.Relation:
     witness=MARGINAL,
     effort=0.2,
 )
-@given_hypotheses()
-def step_stable(given: Setting) -> lq.Relation:
-    """Under the theorem's hypotheses, A + BK̂ is (τ, (1 + ρ)/2)-stable."""
-    return lq.le(linalg.tau(given.nominal.L_hat, HALFWAY(rho=given.rho)), given.tau)
-
-
-def _covariance(given: Setting) -> lq.Relation:
-    Sigma = given.nominal.covariance(given.sigma_w)
-    bound = COVARIANCE(sigma_w=given.sigma_w, tau=given.tau, rho=given.rho)
-    return lq.le(np.inf if Sigma is None else norm(Sigma), bound)
-
-
-_COVARIANCE_LATEX = r"\|\Sigma(\hat{K})\| \leq \frac{4 \sigma_w^2 \tau^2}{1 - \rho^2}"
+@_in_the_proof
+def step_stable(nominal: Nominal, tau: Any, rho: Any, **_: Any) -> lq.Relation:
+    """Under the theorem's hypotheses, the nominal loop keeps half of the stability margin."""
+    return lq.le(linalg.tau(nominal.L_hat, HALFWAY(rho=rho)), tau)
 
 
 @lq.claim(
     AS_PRINTED,
-    id="thm-5.1.1/step-covariance",
-    source=SOURCE,
-    latex=_COVARIANCE_LATEX,
+    id=THESIS.step("thm-5.1.1/step-covariance"),
+    latex=[r"\|\Sigma(\hat{K})\| \leq", COVARIANCE],
     uses=["prop-4.0.2", "thm-5.1.1/step-stable"],
     erratum=lq.Erratum(
         "proof step",
@@ -108,31 +101,23 @@ _COVARIANCE_LATEX = r"\|\Sigma(\hat{K})\| \leq \frac{4 \sigma_w^2 \tau^2}{1 - \r
     witness=MARGINAL,
     effort=0.2,
 )
-@given_hypotheses()
-def step_covariance(given: Setting) -> lq.Relation:
-    """Under the theorem's hypotheses, ‖Σ(K̂)‖ ≤ 4σ_w²τ²/(1 − ρ²)."""
-    return _covariance(given)
+@_in_the_proof
+def step_covariance(nominal: Nominal, tau: Any, rho: Any, sigma_w: Any, **_: Any) -> lq.Relation:
+    """Under the theorem's hypotheses, the stationary covariance Σ(K̂) is bounded."""
+    Sigma = nominal.covariance(sigma_w)
+    return lq.le(np.inf if Sigma is None else norm(Sigma), COVARIANCE(sigma_w=sigma_w, tau=tau, rho=rho))
 
 
-@lq.claim(
-    REPAIRED,
-    id="thm-5.1.1/step-covariance-corrected",
-    source=SOURCE,
-    latex=_COVARIANCE_LATEX,
-    uses=["prop-4.0.2", "thm-5.1.1/step-gain"],
-    effort=0.1,
-)
-@given_hypotheses(repaired=True)
-def step_covariance_corrected(given: Setting) -> lq.Relation:
-    """Given also λ_min(S) ≥ 1, ‖Σ(K̂)‖ ≤ 4σ_w²τ²/(1 − ρ²)."""
-    return _covariance(given)
+@step_covariance.amended(family=REPAIRED, uses=["prop-4.0.2", "thm-5.1.1/step-gain"], effort=0.1)
+def step_covariance_corrected(S: Any) -> None:
+    """Given also λ_min(S) ≥ 1, the stationary covariance Σ(K̂) is bounded."""
+    assume_floor(S, "S")
 
 
 @lq.claim(
     AS_PRINTED,
-    id="thm-5.1.1/step-curvature",
-    source=SOURCE,
-    latex=r"\|R + B^\top V B\| \leq \Gamma^3",
+    id=THESIS.step("thm-5.1.1/step-curvature"),
+    latex=[r"\|R + B^\top V B\| \leq", CURVATURE],
     erratum=lq.Erratum(
         "proof step",
         "Γ does not involve R: with A = 0, B = S = 1 and R = 100, the left side is 101 and Γ³ = 8. "
@@ -143,50 +128,35 @@ def step_covariance_corrected(given: Setting) -> lq.Relation:
     witness={"A": 0, "B": 1, "S": 1, "R": 100, "A_hat": 0.001, "B_hat": 1, "rho": 0.5},
     effort=0.1,
 )
-@given_hypotheses()
-def step_curvature(given: Setting) -> lq.Relation:
-    """Under the theorem's hypotheses, ‖R + BᵀVB‖ ≤ Γ³."""
-    optimum = given.nominal.optimum
-    return lq.le(norm(optimum.curvature), CURVATURE(Gamma=optimum.Gamma))
+@_in_the_proof
+def step_curvature(nominal: Nominal, **_: Any) -> lq.Relation:
+    """Under the theorem's hypotheses, Γ bounds the curvature of the cost."""
+    return lq.le(norm(nominal.optimum.curvature), CURVATURE(Gamma=Gamma(nominal.optimum)))
 
 
-@lq.claim(
-    AS_PRINTED,
-    id="thm-5.1.1/step-curvature-corrected",
-    source=SOURCE,
-    latex=r"\|(\hat{K} - K)^\top (R + B^\top V B)(\hat{K} - K)\| \leq 49 \Gamma^9 f(\varepsilon)^2",
-    uses=["prop-5.1.2"],
-    effort=0.1,
+@step_curvature.restated(
+    latex=[r"\|(\hat{K} - K)^\top (R + B^\top V B)(\hat{K} - K)\| \leq", EXCESS], uses=["prop-5.1.2"]
 )
-@given_hypotheses()
-def step_curvature_corrected(given: Setting) -> lq.Relation:
-    """The gain error, weighted by R + BᵀVB, is bounded whatever ‖R‖ is.
-
-    Under the theorem's hypotheses, ‖(K̂ − K)ᵀ(R + BᵀVB)(K̂ − K)‖ ≤ 49Γ⁹f(ε)².
-    """
-    return lq.le(norm(given.nominal.excess), EXCESS(Gamma=given.nominal.optimum.Gamma, f=given.f))
+@_in_the_proof
+def step_curvature_corrected(nominal: Nominal, eps: Any, **_: Any) -> lq.Relation:
+    """Under the theorem's hypotheses, the gain error weighted by R + BᵀVB is bounded whatever ‖R‖ is."""
+    return lq.le(norm(nominal.excess), EXCESS(Gamma=Gamma(nominal.optimum), f=nominal.least_f(eps)))
 
 
 @lq.symbolic(
     {"rho": (0, 1), "tau": (1, sympy.oo), "Gamma": (1, sympy.oo)}
     | dict.fromkeys(("sigma_w", "d", "f"), (0, sympy.oo)),
-    id="thm-5.1.1/algebra",
-    source=SOURCE,
-    latex=r"\frac{1}{1 - ((1 + \rho)/2)^2} \leq \frac{4}{1 - \rho^2}, \quad 4 \cdot 7^2 \leq 200",
+    id=THESIS.step("thm-5.1.1/algebra"),
+    latex=[COVARIANCE, r"\cdot d \cdot", CURVATURE, r"\left(", GAIN, r"\right)^2 \leq", GAP],
 )
 def algebra(rho: Any, tau: Any, Gamma: Any, sigma_w: Any, d: Any, f: Any) -> dict[str, lq.Relation]:
     """The bounds of the steps multiply to at most the theorem's.
 
-    Proposition 4.0.2 at the rate (1 + ρ)/2 gives at most 4σ_w²τ²/(1 − ρ²), and that times
-    d Γ³ (7Γ³f)² is at most 200 σ_w² d Γ⁹ τ² f² / (1 − ρ²).
+    The first factor is at least σ_w²τ²/(1 − γ²), which Proposition 4.0.2 gives at the rate γ = (1 + ρ)/2.
     """
     values = {"rho": rho, "tau": tau, "Gamma": Gamma, "sigma_w": sigma_w, "d": d, "f": f}
-
-    def at(formula: lq.Formula) -> Any:
-        return formula.expr.xreplace({symbol: values[symbol.name] for symbol in formula.expr.free_symbols})
-
     return {
-        "covariance": lq.le(sigma_w**2 * tau**2 / (1 - at(HALFWAY) ** 2), at(COVARIANCE)),
-        "excess": lq.eq(at(CURVATURE) * at(GAIN) ** 2, at(EXCESS)),
-        "product": lq.le(at(COVARIANCE) * d * at(EXCESS), at(GAP)),
+        "covariance": lq.le(sigma_w**2 * tau**2 / (1 - HALFWAY.at(**values) ** 2), COVARIANCE.at(**values)),
+        "excess": lq.eq(CURVATURE.at(**values) * GAIN.at(**values) ** 2, EXCESS.at(**values)),
+        "product": lq.le(COVARIANCE.at(**values) * d * EXCESS.at(**values), GAP.at(**values)),
     }

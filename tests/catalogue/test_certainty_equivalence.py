@@ -1,16 +1,14 @@
 """Section 5.1: the counterexample, the measured sides, and that the checks can fail."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.algorithms import average_cost, certainty_equivalence
-from lqrcheck.bounds import ch5_certainty, ch5_certainty_gains, ch5_riccati, ch5_riccati_rates
-from lqrcheck.bounds._certainty import Nominal, Optimum
+from lqrcheck.bounds.certainty import cost, gains, rates, riccati
+from lqrcheck.bounds.certainty.setting import Nominal
 from lqrcheck.linalg import dare, lqr_gain, midpoint, precision, to_balls
+from lqrcheck.systems import Optimum, average_cost, certainty_equivalence
 
 MARGINAL = {"A": 1 + 1e-6, "A_hat": 1 - 1e-6, "B": 1, "B_hat": 1, "R": 1, "S": 1e-12}
 SYSTEM = {
@@ -70,12 +68,12 @@ def test_the_power_zero_does_not_count_towards_tightness():
 
 def test_the_two_parts_of_the_loop_shift_add_up_to_it():
     nominal = Nominal(Optimum(**SYSTEM), *(0.1 * error for error in ERRORS))
-    E, F = ch5_certainty_gains.loop_shift(nominal)
+    E, F = gains.loop_shift(nominal)
     np.testing.assert_allclose(E @ nominal.optimum.L + F, nominal.L_hat - nominal.optimum.L, rtol=1e-9)
 
 
 def test_a_pinned_estimate_is_the_one_checked():
-    claim = ch5_certainty.gap_corrected.pin(SYSTEM | {"A_hat": SYSTEM["A"] + 0.1, "B_hat": SYSTEM["B"]})
+    claim = cost.gap_corrected.pin(SYSTEM | {"A_hat": SYSTEM["A"] + 0.1, "B_hat": SYSTEM["B"]})
     [result] = lq.check(claim, budget="quick")
     assert result.reason == "vacuous"
 
@@ -89,39 +87,38 @@ def test_the_direct_bound_on_its_worst_scalar_system():
 
 
 @pytest.mark.parametrize(
-    ("module", "formula", "claim", "factor"),
+    ("formula", "claim", "factor"),
     [
-        (ch5_certainty, "GAP", "gap_corrected", 1e-7),
-        (ch5_certainty_gains, "MINIMISER", "minimisers", 0.1),
-        (ch5_certainty_gains, "GAIN", "gain", 1e-3),
-        (ch5_certainty_gains, "HALFWAY", "stability_corrected", 0.9),
-        (ch5_riccati, "CONTROLLABLE", "direct", 0.02),
+        (cost.GAP, cost.gap_corrected, 1e-7),
+        (gains.MINIMISER, gains.minimisers, 0.1),
+        (gains.GAIN, gains.gain, 1e-3),
+        (gains.HALFWAY, gains.stability_corrected, 0.9),
+        (riccati.CONTROLLABLE, riccati.direct, 0.02),
     ],
 )
-def test_a_bound_below_its_tightness_is_refuted(monkeypatch, module, formula, claim, factor):
-    monkeypatch.setattr(module, formula, lq.Formula(factor * getattr(module, formula).expr))
-    [result] = lq.check(replace(getattr(module, claim), effort=0.2), budget="quick")
+def test_a_bound_below_its_tightness_is_refuted(mutate, formula, claim, factor):
+    mutate(formula, factor)
+    [result] = lq.check(claim.but(effort=0.2), budget="quick")
     assert (result.verdict, result.certified) == ("refuted", True)
 
 
-def test_a_wrong_power_of_the_error_is_refuted(monkeypatch):
-    squared = ch5_riccati_rates.STABILISABLE.expr * sympy.Symbol("eps", positive=True)
-    monkeypatch.setattr(ch5_riccati_rates, "STABILISABLE", lq.Formula(squared))
-    claim = ch5_riccati_rates.operator
-    [result] = lq.check(replace(claim, along=claim.along[:1]), budget="quick")
+def test_a_wrong_power_of_the_error_is_refuted(mutate):
+    mutate(rates.STABILISABLE, sympy.Symbol("eps", positive=True))
+    claim = rates.operator
+    [result] = lq.check(claim.but(along={"share": claim.rule.along["share"]}), budget="quick")
     assert result.verdict == "refuted"
 
 
 def test_a_gap_linear_in_the_error_is_refuted(monkeypatch):
     monkeypatch.setattr(Nominal, "gap", lambda self, sigma_w: np.linalg.norm(self.gain_error))
-    claim = ch5_riccati_rates.gap
-    [result] = lq.check(replace(claim, along=claim.along[:1]), budget="quick")
+    claim = rates.gap
+    [result] = lq.check(claim.but(along={"share": claim.rule.along["share"]}), budget="quick")
     assert result.verdict == "refuted"
 
 
 @pytest.mark.slow
 def test_the_search_finds_a_counterexample_unaided():
-    results = lq.check(ch5_certainty.gap, fresh=True, budget="thorough")
+    results = lq.check(cost.gap, fresh=True, budget="thorough")
     assert [(result.verdict, result.certified) for result in results] == [("refuted", True)]
     assert lq.evaluate("thm-5.1.1", results[0].witness).violated
 

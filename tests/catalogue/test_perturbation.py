@@ -4,38 +4,38 @@ import numpy as np
 import pytest
 
 import lqrcheck as lq
-from lqrcheck.bounds import ch4_minimisers, ch4_stability
+from lqrcheck.bounds.perturbation import minimisers, stability
 
 JORDAN = [[0.5, 2], [0, 0.5]]
 
 
 @pytest.mark.parametrize(
-    ("module", "formula", "claim", "factor"),
+    ("formula", "claim", "factor"),
     [
-        (ch4_stability, "ROOM", "perturbed_radius", 1.1),
-        (ch4_stability, "ROOM", "perturbed_powers", 1.1),
-        (ch4_stability, "LYAPUNOV", "lyapunov_norm", 0.95),
-        (ch4_stability, "POWERS", "powers_from_value", 0.9),
-        (ch4_stability, "DIFFERENCE", "lyapunov_difference", 0.95),
-        (ch4_minimisers, "MINIMISER", "minimisers", 0.95),
-        (ch4_minimisers, "GREEDY", "greedy_gains", 0.9),
+        (stability.ROOM, stability.perturbed_radius, 1.1),
+        (stability.ROOM, stability.perturbed_powers, 1.1),
+        (stability.LYAPUNOV, stability.lyapunov_norm, 0.95),
+        (stability.POWERS, stability.powers_from_value, 0.9),
+        (stability.DIFFERENCE, stability.lyapunov_difference, 0.95),
+        (minimisers.MINIMISER, minimisers.minimisers, 0.95),
+        (minimisers.GREEDY, minimisers.greedy_gains, 0.9),
     ],
 )
-def test_a_slightly_stronger_statement_is_refuted(monkeypatch, module, formula, claim, factor):
-    monkeypatch.setattr(module, formula, lq.Formula(factor * getattr(module, formula).expr))
-    [result] = lq.check(getattr(module, claim), budget="quick")
+def test_a_slightly_stronger_statement_is_refuted(mutate, formula, claim, factor):
+    mutate(formula, factor)
+    [result] = lq.check(claim, budget="quick")
     assert (result.verdict, result.certified) == ("refuted", True)
 
 
 def test_the_cost_identity_notices_a_missing_transpose(monkeypatch):
-    dlyap = ch4_minimisers.dlyap
-    monkeypatch.setattr(ch4_minimisers, "dlyap", lambda L, M: dlyap(L.T, M))
-    [result] = lq.check(ch4_minimisers.cost_difference, budget="quick")
+    dlyap = minimisers.dlyap
+    monkeypatch.setattr(minimisers, "dlyap", lambda L, M: dlyap(L.T, M))
+    [result] = lq.check(minimisers.cost_difference, budget="quick")
     assert result.verdict == "refuted"
 
 
 def test_tau_is_the_least_for_the_given_rate():
-    result = lq.evaluate(ch4_stability.lyapunov_norm, {"A": JORDAN, "M": np.eye(2), "rho": 0.75})
+    result = lq.evaluate(stability.lyapunov_norm, {"A": JORDAN, "M": np.eye(2), "rho": 0.75})
     tau = max(np.linalg.norm(np.linalg.matrix_power(np.divide(JORDAN, 0.75), k), 2) for k in range(50))
     assert result.links[0]["bound"] == pytest.approx(tau**2 / (1 - 0.75**2))
 
@@ -50,7 +50,7 @@ def test_tau_is_the_least_for_the_given_rate():
     ],
 )
 def test_a_wrong_stability_certificate_is_named(given, failed):
-    result = lq.evaluate(ch4_stability.lyapunov_norm, {"A": JORDAN, "M": np.eye(2)} | given)
+    result = lq.evaluate(stability.lyapunov_norm, {"A": JORDAN, "M": np.eye(2)} | given)
     assert [name for name, holds in result.assumptions.items() if not holds] == failed
 
 

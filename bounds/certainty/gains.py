@@ -24,17 +24,12 @@ DECAY_LATEX: list[str | lq.Formula] = [r"\|(A + B\hat{K})^k\| \leq \tau \left(",
 _IF_NEAR: list[str | lq.Formula] = [r"\quad\text{if}\quad", GAIN, "<", ROOM]
 
 
-def _long_step(draw: lq.Draw) -> float:
-    """A share from 1e-4 up that is usually full, since the bound is sharp only when four are full at once."""
-    return min(lq.inputs.INSIDE, 4 * draw.share("share", 1e-4 / 4))
-
-
 def _within_one(of: str, like: lq.Input, along: lq.Input) -> lq.Input:
     """The input `of`, moved by less than 1 in a direction that `along` draws."""
 
     def make(draw: lq.Draw, _reach: float) -> np.ndarray:
         direction = draw.of("direction", along)
-        return draw[of] + direction * (_reach * _long_step(draw) / norm(direction))
+        return draw[of] + direction * (_reach * draw.share("share") / norm(direction))
 
     return like.drawn(make)
 
@@ -58,7 +53,7 @@ TWO_MODELS = lq.Family(
     B_2=_within_one("B_1", _B, along=_B),
     V_2=_within_one("V_1", _V, along=lq.inputs.symmetric("n")),
     eps=lq.Input(_distance, ()),
-    _reach=_long_step,
+    _reach=lambda draw: draw.share("share"),
     _scale=lq.inputs.scalar(1e-6, 1e3, log=True),
 )
 

@@ -1,8 +1,6 @@
 """The steps in the proof of Theorem 5.1.1."""
 
-from collections.abc import Callable
-from functools import wraps
-from inspect import signature
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,29 +22,20 @@ CURVATURE = lq.Formula(_Gamma**3)
 EXCESS = lq.Formula(49 * _Gamma**9 * _f**2, NOTATION)
 
 
-def _in_the_proof(conclusion: Callable[..., lq.Relation]) -> Callable[..., lq.Relation]:
-    """Put the theorem's hypotheses in front of a conclusion about its nominal controller."""
-
-    @wraps(conclusion)
-    def step(A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any,
-             sigma_w: Any) -> lq.Relation:  # fmt: skip
-        gap(A, B, S, R, Delta_A, Delta_B, eps, tau, rho, sigma_w)  # states them; its conclusion is unused
-        nominal = Nominal(Optimum(A, B, S, R), Delta_A, Delta_B)
-        return conclusion(nominal, eps=eps, tau=tau, rho=rho, sigma_w=sigma_w)
-
-    step.__signature__ = signature(step, follow_wrapped=False)  # type: ignore[attr-defined]
-    return step
+def _nominal(A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any) -> Nominal:
+    return Nominal(Optimum(A, B, S, R), Delta_A, Delta_B)
 
 
-@lq.claim(
-    AS_PRINTED,
+_in_the_proof = partial(gap.continued, family=AS_PRINTED.extend(nominal=_nominal), reading="")
+
+
+@_in_the_proof(
     id=THESIS.step("thm-5.1.1/step-gap"),
     latex=r"J(\hat{K}) - J_\star \leq \|\Sigma(\hat{K})\| \|R + B^\top V B\| \|\hat{K} - K\|_F^2",
     uses=["lem-4.0.5"],
     effort=0.07,
 )
-@_in_the_proof
-def step_gap(nominal: Nominal, sigma_w: Any, **_: Any) -> lq.Relation:
+def step_gap(nominal: Nominal, sigma_w: Any) -> lq.Relation:
     """The gap is at most covariance × curvature × squared gain error.
 
     Here K̂ stabilises (A, B), with stationary covariance Σ(K̂). The last factor is at most min{n, d}‖K̂ − K‖².
@@ -57,17 +46,18 @@ def step_gap(nominal: Nominal, sigma_w: Any, **_: Any) -> lq.Relation:
     return lq.le(nominal.gap(sigma_w), weight * frobenius, weight * spectral)
 
 
-@step_gap.restated(
-    id=THESIS.step("thm-5.1.1/step-gain"), latex=[r"\|\hat{K} - K\| \leq", GAIN], uses=["prop-5.1.3/a"]
+@_in_the_proof(
+    id=THESIS.step("thm-5.1.1/step-gain"),
+    latex=[r"\|\hat{K} - K\| \leq", GAIN],
+    uses=["prop-5.1.3/a"],
+    effort=0.07,
 )
-@_in_the_proof
-def step_gain(nominal: Nominal, eps: Any, **_: Any) -> lq.Relation:
+def step_gain(nominal: Nominal, eps: Any) -> lq.Relation:
     """Under the theorem's hypotheses, the nominal gain is near the optimal one."""
     return lq.le(norm(nominal.gain_error), GAIN(Gamma=Gamma(nominal.optimum), f=nominal.least_f(eps)))
 
 
-@lq.claim(
-    AS_PRINTED,
+@_in_the_proof(
     id=THESIS.step("thm-5.1.1/step-stable"),
     latex=DECAY_LATEX,
     uses=["prop-5.1.3/b-corrected"],
@@ -81,14 +71,12 @@ def step_gain(nominal: Nominal, eps: Any, **_: Any) -> lq.Relation:
     witness=MARGINAL,
     effort=0.2,
 )
-@_in_the_proof
-def step_stable(nominal: Nominal, tau: Any, rho: Any, **_: Any) -> lq.Relation:
+def step_stable(nominal: Nominal, tau: Any, rho: Any) -> lq.Relation:
     """Under the theorem's hypotheses, the nominal loop keeps half of the stability margin."""
     return lq.le(linalg.tau(nominal.L_hat, HALFWAY(rho=rho)), tau)
 
 
-@lq.claim(
-    AS_PRINTED,
+@_in_the_proof(
     id=THESIS.step("thm-5.1.1/step-covariance"),
     latex=[r"\|\Sigma(\hat{K})\| \leq", COVARIANCE],
     uses=["prop-4.0.2", "thm-5.1.1/step-stable"],
@@ -101,21 +89,21 @@ def step_stable(nominal: Nominal, tau: Any, rho: Any, **_: Any) -> lq.Relation:
     witness=MARGINAL,
     effort=0.2,
 )
-@_in_the_proof
-def step_covariance(nominal: Nominal, tau: Any, rho: Any, sigma_w: Any, **_: Any) -> lq.Relation:
+def step_covariance(nominal: Nominal, tau: Any, rho: Any, sigma_w: Any) -> lq.Relation:
     """Under the theorem's hypotheses, the stationary covariance Σ(K̂) is bounded."""
     Sigma = nominal.covariance(sigma_w)
     return lq.le(np.inf if Sigma is None else norm(Sigma), COVARIANCE(sigma_w=sigma_w, tau=tau, rho=rho))
 
 
-@step_covariance.amended(family=REPAIRED, uses=["prop-4.0.2", "thm-5.1.1/step-gain"], effort=0.1)
+@step_covariance.amended(
+    family=REPAIRED.extend(nominal=_nominal), uses=["prop-4.0.2", "thm-5.1.1/step-gain"], effort=0.1
+)
 def step_covariance_corrected(S: Any) -> None:
     """Given also λ_min(S) ≥ 1, the stationary covariance Σ(K̂) is bounded."""
     assume_floor(S, "S")
 
 
-@lq.claim(
-    AS_PRINTED,
+@_in_the_proof(
     id=THESIS.step("thm-5.1.1/step-curvature"),
     latex=[r"\|R + B^\top V B\| \leq", CURVATURE],
     erratum=lq.Erratum(
@@ -128,17 +116,19 @@ def step_covariance_corrected(S: Any) -> None:
     witness={"A": 0, "B": 1, "S": 1, "R": 100, "A_hat": 0.001, "B_hat": 1, "rho": 0.5},
     effort=0.1,
 )
-@_in_the_proof
-def step_curvature(nominal: Nominal, **_: Any) -> lq.Relation:
+def step_curvature(nominal: Nominal) -> lq.Relation:
     """Under the theorem's hypotheses, Γ bounds the curvature of the cost."""
     return lq.le(norm(nominal.optimum.curvature), CURVATURE(Gamma=Gamma(nominal.optimum)))
 
 
-@step_curvature.restated(
-    latex=[r"\|(\hat{K} - K)^\top (R + B^\top V B)(\hat{K} - K)\| \leq", EXCESS], uses=["prop-5.1.2"]
+@_in_the_proof(
+    id=THESIS.step("thm-5.1.1/step-curvature-corrected"),
+    repairs="thm-5.1.1/step-curvature",
+    effort=0.1,
+    latex=[r"\|(\hat{K} - K)^\top (R + B^\top V B)(\hat{K} - K)\| \leq", EXCESS],
+    uses=["prop-5.1.2"],
 )
-@_in_the_proof
-def step_curvature_corrected(nominal: Nominal, eps: Any, **_: Any) -> lq.Relation:
+def step_curvature_corrected(nominal: Nominal, eps: Any) -> lq.Relation:
     """Under the theorem's hypotheses, the gain error weighted by R + BᵀVB is bounded whatever ‖R‖ is."""
     return lq.le(norm(nominal.excess), EXCESS(Gamma=Gamma(nominal.optimum), f=nominal.least_f(eps)))
 

@@ -12,7 +12,7 @@ from lqrcheck.systems import state_covariance, value_matrix
 from .. import THESIS
 from ..gaussian import expectation, lstd_moments
 from .risks import SCALAR_WITNESS
-from .sandwich import lyapunov_inverse, noise_covariance, sandwich
+from .sandwich import difference_covariance, lyapunov_inverse, sandwich
 
 Matrix = np.ndarray
 
@@ -108,7 +108,7 @@ def noise(L: Matrix, V: Matrix, sigma_w: Any) -> lq.Relation:
 )
 def noise_corrected(L: Matrix, V: Matrix, sigma_w: Any) -> lq.Relation:
     """A formula for LSTD's matrix B∞, with its factor 4. H = LᵀV²L, p = svec P and h = svec PHP."""
-    exact = noise_covariance(state_covariance(L, sigma_w), L.T @ V @ V @ L, V, sigma_w)
+    exact = difference_covariance(state_covariance(L, sigma_w), L.T @ V @ V @ L, V, sigma_w)
     return lq.eq(lstd_moments(L, V, sigma_w).B_inf, exact)
 
 

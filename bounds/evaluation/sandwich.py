@@ -31,7 +31,7 @@ def lyapunov_inverse(L: np.ndarray) -> np.ndarray:
     return inv(np.eye(len(step)) - step)
 
 
-def noise_covariance(Sigma: np.ndarray, H: np.ndarray, V: np.ndarray, sigma_w: Any) -> np.ndarray:
+def difference_covariance(Sigma: np.ndarray, H: np.ndarray, V: np.ndarray, sigma_w: Any) -> np.ndarray:
     """Return 𝔅(Σ, H), the covariance of svec(zzᵀ) times the temporal-difference error, for z ~ N(0, Σ).
 
     Given z, that error has variance 4σ_w² zᵀHz + 2σ_w⁴‖V‖_F², with mean c. For p = svec Σ and
@@ -59,4 +59,4 @@ def lstd_covariance(L: np.ndarray, V: np.ndarray, sigma_w: Any) -> np.ndarray:
     """Return 𝒜⁻¹𝔅(P, H)𝒜⁻ᵀ with 𝒜 = 2(P⊗ₛP)𝒯⁻¹, the same for Algorithm 5."""
     require_lstd_size(L)
     T, P = lyapunov_inverse(L), state_covariance(L, sigma_w)
-    return T @ sandwich(2 * skron(P, P), noise_covariance(P, L.T @ V @ V @ L, V, sigma_w)) @ T.T
+    return T @ sandwich(2 * skron(P, P), difference_covariance(P, L.T @ V @ V @ L, V, sigma_w)) @ T.T

@@ -21,7 +21,7 @@ def bartlett(rng: np.random.Generator, trials: int, rows: int, samples: int) -> 
         raise InputError(f"a Wishart matrix of size {rows} is past the limit of {MAX_DIMENSION}")
     rank = np.arange(min(rows, samples))
     F = np.tril(rng.standard_normal((trials, rows, len(rank))), -1)
-    F[:, rank, rank] = np.sqrt(rng.chisquare(samples - rank, (trials, len(rank))))
+    F[:, rank, rank] = np.sqrt(rng.chisquare(float(samples) - rank, (trials, len(rank))))
     return F
 
 

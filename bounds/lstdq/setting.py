@@ -10,7 +10,7 @@ from lqrcheck.errors import InputError
 from lqrcheck.linalg import cholesky, inv, norm, skron, svec
 from lqrcheck.systems import q_matrix, stationary_covariance, value_matrix
 
-from ..evaluation.sandwich import lyapunov_inverse, noise_covariance, sandwich
+from ..evaluation.sandwich import difference_covariance, lyapunov_inverse, sandwich
 
 _MAX_VARIABLES = 50
 
@@ -85,7 +85,7 @@ class Setting(NamedTuple):
             )
         C, V, F, I = self.root, self.V, self.dynamics, np.eye(variables)
         gram = 2 * np.eye(len(svec(I))) + np.outer(svec(I), svec(I))
-        white = sandwich(gram, noise_covariance(I, C.T @ F.T @ V @ V @ F @ C, V, self.sigma_w))
+        white = sandwich(gram, difference_covariance(I, C.T @ F.T @ V @ V @ F @ C, V, self.sigma_w))
         back = inv(C).T
         on_policy = lift(self.K).T @ back
         future = skron(F.T, F.T) @ lyapunov_inverse(self.loops[0]) @ skron(on_policy, on_policy)

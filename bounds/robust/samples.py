@@ -15,6 +15,7 @@ from lqrcheck.linalg import norm, sigma_min
 from lqrcheck.systems import Optimum
 
 from .. import THESIS
+from ..identification.laws import bartlett
 from .relative_error import NOTATION, RELATIVE_ERROR, excess, relative_error
 
 _n, _d, _N, _delta, _sigma_w, _sigma_u, _gramian, _gain, _resolvent = sympy.symbols(
@@ -51,9 +52,7 @@ def estimation_errors(
     factor of their Wishart matrix. Where the minimiser is not unique, this is the one of least norm.
     """
     (n, d), count = B.shape, min(N, sum(B.shape))
-    # N may be past the range of a 64-bit integer.
-    Z = np.tril(rng.standard_normal((trials, n + d, count)), -1)
-    Z[:, range(count), range(count)] = np.sqrt(rng.chisquare(float(N) - np.arange(count), (trials, count)))
+    Z = bartlett(rng, trials, n + d, N)
     Z = np.concatenate([_root_covariance(A, B, T, sigma_w, sigma_u) @ Z[:, :n], sigma_u * Z[:, n:]], axis=1)
     noise = sigma_w * rng.standard_normal((trials, n, count))
     if count == n + d:
@@ -171,7 +170,8 @@ def _rollouts(draw: lq.Draw, _least: int) -> int:
     ),
     delta="delta",
     measure=_certified_errors,
-    id=THESIS.statement("cor-5.2.10/corrected"),
+    id=THESIS.statement("cor-5.2.10/corrected", at="Corollary 5.2.10, corrected"),
+    repairs="cor-5.2.10",
     latex=[RELATIVE_ERROR, CORRECTED_BOUND, r"\quad\text{if}\quad N \geq", CORRECTED_SAMPLES],
     reading="The constants are those that the proof gives. The estimate is drawn from its exact law, since N "
     "is beyond simulation. The measured side bounds the optimum of (5.2.18) from above: it is the objective "

@@ -3,13 +3,13 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from ..errors import InputError
 from ..families import Family
 from ..families._fitting import fit
-from ..families._input import Values, parameters
+from ..families._input import Values, parameters, signature_of
 from ..papers import Paper, Reference, Role
 from .trace import replaced
 
@@ -38,6 +38,7 @@ class Options(TypedDict, total=False):
     reading: str
     uses: Sequence[str]
     erratum: Erratum
+    repairs: str
     witness: Values | Sequence[Values]
     effort: float
     min_examples: int
@@ -117,9 +118,30 @@ class Claim:
         replacing: for a formula of this claim, the one that stands in its place, in the LaTeX too.
         """
         latex = [part if isinstance(part, str) else replacing.get(part, part) for part in self.display]
-        offered = changes.get("family", self.family).inputs
-        restate = self.restated(**{"latex": latex, **changes})
-        return lambda first: restate(_followed_by(first, self.function, self.takes, offered, replacing))
+        restate, family = self.restated(**{"latex": latex, **changes}), changes.get("family", self.family)
+
+        def decorate(function: Function) -> Claim:
+            def both(hypotheses: Callable[[], Any], printed: Callable[[], Any]) -> Any:
+                if hypotheses() is not None:
+                    raise InputError(
+                        "An amendment returns nothing. For a conclusion of its own, use `restated`."
+                    )
+                with replaced(replacing):
+                    return printed()
+
+            return restate(_joined(function, self.function, family, both))
+
+        return decorate
+
+    def continued(self, **changes: Any) -> Decorator:
+        """Like `restated`, for a function that draws another conclusion from this claim's hypotheses."""
+        restate, family = self.restated(**changes), changes.get("family", self.family)
+
+        def both(conclusion: Callable[[], Any], first: Callable[[], Any]) -> Any:
+            first()
+            return conclusion()
+
+        return lambda function: restate(_joined(function, self.function, family, both))
 
     def fit(self, values: Mapping[str, Any]) -> Values:
         """The part of a user's system that the family has inputs for, checked and in its shapes."""
@@ -215,27 +237,16 @@ class Claim:
 _SAMPLED = ("rng", "trials")
 
 
-def _followed_by(
-    first: Function,
-    second: Function,
-    second_takes: Sequence[str],
-    offered: Mapping[str, Any],
-    replacing: Mapping["Formula", "Formula"],
-) -> Function:
-    """A function that calls `first` and then `second`, each with the arguments that it names."""
-    first_takes = parameters(first, offered)
-    names = dict.fromkeys([*second_takes, *first_takes])
-    signature = inspect.Signature(
-        [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
-    )
+def _joined(new: Function, old: Function, family: Family, run: Callable[..., Any]) -> Function:
+    """A function that stands for `new` and takes the arguments of both. `run` is given a call of each."""
+    takes = [parameters(function, (*family.inputs, *_SAMPLED)) for function in (new, old)]
+    names = dict.fromkeys([*takes[1], *takes[0]])
 
-    @wraps(first)
-    def both(*args: Any, **kwargs: Any) -> Any:
+    @wraps(new)
+    def joined(*args: Any, **kwargs: Any) -> Any:
         given = dict(zip(names, args, strict=False), **kwargs)
-        if first(**{name: given[name] for name in first_takes}) is not None:
-            raise InputError("An amendment returns nothing. For a conclusion of its own, use `restated`.")
-        with replaced(replacing):
-            return second(**{name: given[name] for name in second_takes})
+        pairs = zip((new, old), takes, strict=True)
+        return run(*(partial(function, **{name: given[name] for name in own}) for function, own in pairs))
 
-    both.__signature__ = signature  # type: ignore[attr-defined]
-    return both
+    joined.__signature__ = signature_of(names)  # type: ignore[attr-defined]
+    return joined

@@ -102,10 +102,21 @@ def conclude(claim: Claim, verdict: str, **evidence: Any) -> Result:
     )
 
 
+def visible(values: Values) -> Values:
+    """The inputs that a result shows: not scaffolding, nor a derived object that is no data."""
+
+    def is_data(value: Any) -> bool:
+        if isinstance(value, list | tuple | dict):
+            return all(map(is_data, value.values() if isinstance(value, dict) else value))
+        return value is None or isinstance(value, np.ndarray | np.generic | int | float | str)
+
+    return {name: value for name, value in values.items() if name[0] != "_" and is_data(value)}
+
+
 def as_system(claim: Claim, values: Values) -> dict[str, Any]:
     """A stored instance as a system file. Derived inputs are shown apart, since a replay rebuilds them."""
-    whole = claim.family.complete(values, claim.names)
-    derived = {name: value for name, value in whole.items() if name not in values and name[0] != "_"}
+    whole = visible(claim.family.complete(values, claim.names))
+    derived = {name: value for name, value in whole.items() if name not in values}
     return dict(plain(values | ({"derived": derived} if derived else {})))
 
 

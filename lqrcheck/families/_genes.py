@@ -151,8 +151,8 @@ class Draw:
         return 1 / (1 + 10 ** -(t + 5 * t**5))
 
     def share(self, name: str, least: float = 1e-4, *, most: float = INSIDE) -> float:
-        """A share of what a hypothesis allows: `most` a third of the time, or else down to `least`."""
-        return most * least ** max(0.0, 1.5 * self.unit(name) - 0.5) ** 2
+        """A share of what a hypothesis allows: `most` half of the time, or else down to `least`."""
+        return most * least ** max(0.0, 2 * self.unit(name) - 1) ** 2
 
     def integer(self, name: str, low: int, high: int, *, log: bool = False) -> int:
         """An integer in [low, high]."""

@@ -25,6 +25,13 @@ def parameters(function: Callable[..., Any], offered: Iterable[str] = ()) -> tup
     return tuple(p.name for p in named if p.default is p.empty or p.name in offered)
 
 
+def signature_of(names: Iterable[str]) -> inspect.Signature:
+    """For a function whose arguments' names are known only at run time."""
+    return inspect.Signature(
+        [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+    )
+
+
 def call(function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
     """Call `function` with the values that it names."""
     return function(**{name: values[name] for name in parameters(function)})

@@ -1,6 +1,5 @@
 """Ready-made inputs for families. A size is an integer, or the name of an integer input."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
@@ -11,7 +10,7 @@ from ..errors import InputError
 from ..linalg import is_ball, is_stable, lambda_min, midpoint, norm
 from . import _shapes
 from ._genes import INSIDE, Draw
-from ._input import Input, anything, integer, parameters
+from ._input import Input, anything, integer, parameters, signature_of
 
 __all__ = [
     "INSIDE", "Input", "below", "fraction", "integer", "matrix", "one_of", "orthonormalise", "perturbation",
@@ -48,11 +47,7 @@ def up_to(size: str) -> Input:
     def holds(value: int, bound: int) -> bool:
         return value <= bound
 
-    # A standing hypothesis takes the other inputs by name, and this one's name is known only now.
-    parameter = inspect.Parameter
-    holds.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [parameter(name, parameter.POSITIONAL_OR_KEYWORD) for name in ("_value", size)]
-    )
+    holds.__signature__ = signature_of(["_value", size])  # type: ignore[attr-defined]
     return Input(lambda draw: draw.integer("value", 1, draw[size]), (), holds, f"≤ {size}", integer=True)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..claims.claim import Claim
 from ..engine.budgets import budget_named
+from ..engine.results import visible
 from ..engine.summary import Evaluation, Request
 from ..engine.tasks import Plan
 from ..errors import InputError
@@ -27,7 +28,9 @@ def evaluating(
     """The plan behind `evaluate`, for running many at once."""
     if trials is not None and not 2 <= trials <= MAX_TRIALS:
         raise InputError(f"trials must be from 2 to {MAX_TRIALS:.0e}, not {trials}.")
-    return (yield from claim.rule.summarise(claim, values, Request(trials, seed, budget_named(budget))))
+    result = yield from claim.rule.summarise(claim, values, Request(trials, seed, budget_named(budget)))
+    result.instance = visible(result.instance)
+    return result
 
 
 def evaluate(

@@ -104,7 +104,8 @@ def test_a_bound_that_is_a_formula_is_shown_from_that_formula(traces):
         for claim, found in traces.items()
     }
     assert sum(map(bool, bounds.values())) > 80
-    assert not [claim for claim, formulas in bounds.items() if formulas - set(claim.display)]
+    hidden = [claim.id for claim, formulas in bounds.items() if formulas - set(claim.display)]
+    assert hidden == ["thm-6.1.1/scalar-agrees"]  # its closed form fills a page, so it is shown by name
 
 
 @pytest.mark.slow

@@ -87,6 +87,21 @@ def test_an_amendment_cannot_drop_a_conclusion_unseen():
     assert "restated" in result.message
 
 
+def test_a_continuation_keeps_the_hypotheses_and_not_the_conclusion(cli, tmp_path):
+    (tmp_path / "steps.py").write_text(
+        "import lqrcheck as lq\n"
+        "@lq.claim(lq.Family(x=lq.inputs.scalar(0, 3), G=lambda x: lq.systems.Transfer.constant(x)))\n"
+        "def false(x):\n    lq.assume(lq.le(x, 1), 'small')\n    return lq.le(x, 0.1)\n"
+        "@false.continued(id='step')\ndef step(G):\n    return lq.le(G.hinf(), 2)\n"
+    )
+    [result] = cli("check", "steps.py::step", "--budget", "quick", "--jobs", 1, "--json", "out.json").results
+    assert (result["verdict"], list(result["worst"])) == ("supported", ["x"])
+    assert result["tightness"] == pytest.approx(0.5, rel=0.01)
+    assert cli("eval", "steps.py::step", "--set", "x=1", "--json", "out.json").results[0]["instance"] == {
+        "x": 1
+    }
+
+
 def test_a_restatement_with_an_id_is_a_sibling():
     sibling = printed_claim().restated(id=PAPER.step("thm-1/step"), latex="y")(lambda y: lq.le(y, 2))
     assert (sibling.role, sibling.repairs, sibling.source) == ("step", "", "Doe (2020), proof of Theorem 1")

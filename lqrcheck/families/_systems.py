@@ -38,8 +38,9 @@ def _dynamics(draw: Draw) -> np.ndarray:
     return draw["_open"]
 
 
-def _stabilising(draw: Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """The gain behind A if it stabilises; else an optimal gain for some cost, moved as far as is stable."""
+def _stabilising(draw: Draw, A: np.ndarray, B: np.ndarray, margin: float) -> np.ndarray:
+    """The gain behind A if it keeps the margin; else an optimal gain for some cost, moved as far as does."""
+    A, B = A / (1 - margin), B / (1 - margin)
     if draw.choice("origin", ("built", "built", "built", "moved")) == "built":
         K = draw["_gain"]
         if "_gain" in draw.made["A"].inputs or is_stable(A + B @ K):
@@ -84,7 +85,12 @@ def lqr(
 
     reach = inputs.matrix("n", "d", scale=span(1e-8, 1e6))
     push = inputs.matrix("d", "n", scale=span(1e-8, 1e2))
-    gain = Input(_stabilising, ("d", "n"), lambda K, A, B: is_stable(A + B @ K), "stabilises (A, B)")
+    gain = Input(
+        lambda draw, A, B: _stabilising(draw, A, B, margin),
+        ("d", "n"),
+        lambda K, A, B: is_stable(A + B @ K),
+        "stabilises (A, B)",
+    )
     noise = inputs.positive(*span(1e-4, 1e4), default=1.0)
     limits = f", margin ≥ {margin:g}" + (f", scales within {scale:g}×" if scale else "")
     return Family(

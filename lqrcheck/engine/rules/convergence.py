@@ -18,7 +18,8 @@ from ..tolerances import LINALG_TIE
 STRIDE = 4
 #: Errors within which a step counts as nothing, as surely there, and as all that it could be.
 _Z, _SURELY, _AT_MOST = intervals.z(intervals.REPORTED), 5, 2
-#: A ladder whose last step is under this many margins may settle if it is extended.
+#: A ladder whose last step is under this many margins may settle if it is extended, as may one that is
+#: heading for its constant.
 _NEARLY = 2
 #: The remainder is believed only if the steps shrink at least as fast as the size to minus this power.
 #: That admits 1/√T, and not 1/log T.
@@ -29,8 +30,10 @@ _CLEAR = 3
 #: author's ladder, and on an extended one.
 _EXTRAPOLATION, _EXTENDED_EXTRAPOLATION = 0.1, 0.5
 #: A refutation rests on the normal approximation far into its tail, which takes this many trials, none of
-#: which carries more than this share of the variance. Its last step must be known to this share of the gap.
-_REFUTE_FROM, _LARGEST_SHARE, _STEP_SHARE = 4096, 0.1, 0.2
+#: which carries more than this share of the variance.
+_REFUTE_FROM, _LARGEST_SHARE = 4096, 0.1
+#: Its last step must be known to the first share of the gap, or after so many trials to the second.
+_FINE_STEP_SHARE, _MANY, _STEP_SHARE = 0.04, 2**15, 0.2
 #: Trials that drift apart by this factor more in each step have not yet forgotten their start.
 _SEPARATING = 1.3
 #: A step under this is round-off.
@@ -107,16 +110,20 @@ class Convergence:
         power = np.interp(-math.log(max(last / before, 1e-300)), -np.log(shrinks), powers)
         return last / math.expm1(power * late)
 
+    def _has_moved(self, towards: int, start: int) -> bool:
+        """Whether it has surely moved in this direction since the rung `start`."""
+        moved, error = intervals.mean(towards * (self.ratios[:, -1] - self.ratios[:, start]))
+        return moved > _Z * error + _STILL
+
     def _may_yet_move(self, towards: int) -> float:
         """How much further the sequence may move in this direction."""
-        most = max(0.0, towards * self.last.size + _AT_MOST * self.last.error)
-        whole, error = intervals.mean(towards * (self.ratios[:, -1] - self.ratios[:, 0]))
-        if max(whole - _Z * error, towards * self.last.size - _Z * self.last.error) <= 0 or most <= _STILL:
-            return most  # no sign that it is heading that way
-        before = towards * self.before.size - _AT_MOST * self.before.error if self.before else 0
-        if before <= 0 and towards * self.last.size <= _Z * self.last.error:
-            return most  # what drift there was ended lower down the ladder
-        return max(most, self._remainder(most, before)) if before > 0 else math.inf
+        last, before = self.last, self.before
+        most = max(0.0, towards * last.size + _AT_MOST * last.error)
+        starts = [last.start, before.start if before else 0]
+        if most <= _STILL or not any(self._has_moved(towards, start) for start in starts):
+            return most
+        least = towards * before.size - _AT_MOST * before.error if before else 0
+        return max(most, self._remainder(most, least)) if least > 0 else math.inf
 
     def _is_speeding_up(self) -> bool:
         """Whether the steps are not shrinking, where that matters. Small ones are no more settled for it."""
@@ -143,10 +150,9 @@ class Convergence:
         scale = abs(level) if self.sign != "=" and self.side * drift > 0 else max(1, abs(level))
         allowed = self.margin / 2 * scale
         if abs(drift) >= allowed + _Z * drift_error:
-            nearly = abs(drift) < _NEARLY * self.margin * scale
-            return Judgement(
-                "nearly" if nearly else "unsettled", abs(drift) >= allowed + _SURELY * drift_error
-            )
+            hopeful = abs(drift) < _NEARLY * self.margin * scale or drift * (level - 1) < 0
+            sure = abs(drift) >= allowed + _SURELY * drift_error
+            return Judgement("nearly" if hopeful else "unsettled", sure)
         if self._is_speeding_up():
             return Judgement("nearly", True)
         if len(self.ratios) == 1:
@@ -164,7 +170,8 @@ class Convergence:
         spread = (self.ratios[:, -1] - self.level[0]) ** 2
         normal = len(self.ratios) >= _REFUTE_FROM and spread.max() <= _LARGEST_SHARE * spread.sum()
         # Sampling error must not be able to pass a slow drift off as none.
-        if not normal or _Z * self.last.error > _STEP_SHARE * self.gap:
+        share = _STEP_SHARE if len(self.ratios) >= _MANY else _FINE_STEP_SHARE
+        if not normal or _Z * self.last.error > share * self.gap:
             return Judgement("underpowered", False)
         if self._is_separating():
             return Judgement("unsettled", True)

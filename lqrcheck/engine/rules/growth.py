@@ -24,9 +24,11 @@ _EXCESS_LOGS = 0.4
 #: A slope is undecayed if it keeps this share of the one before, without and with sampling error.
 _UNDECAYED, _UNDECAYED_SAMPLED = 0.9, 0.8
 #: Over this span, growth as slow as a logarithm is no transient.
-MANY_DECADES = math.log(1e4)
+MANY_DECADES = math.log(9999)
 #: A curve is turning over if its slope's reciprocal rises faster each step by this factor, beyond round-off.
 _ACCELERATING, _LEAST_BEND = 1.1, 1e-9
+#: A change in that rise counts as a ripple from this size.
+_RIPPLE = 0.05
 #: With sampling error, the last step alone must be known this many times as well as the last two.
 _LAST_STEP = 4
 #: The largest exponent that is reported as missed.
@@ -36,6 +38,12 @@ _MOST_MISSED = 8.0
 def _decayed(slope: float, distance: float, logs: float) -> float:
     """What `slope` becomes over `distance`, if it is due to this power of the logarithm."""
     return 1 / (1 / slope + distance / logs) if slope > 0 else 0.0
+
+
+def _reversals(values: np.ndarray, least: float) -> int:
+    """How often `values` turn from rising to falling or back, by more than `least`."""
+    changes = np.diff(values)
+    return int(np.count_nonzero(np.diff(changes[abs(changes) > least] > 0)))
 
 
 @dataclass(frozen=True)
@@ -85,6 +93,27 @@ class Growth:
     def _generous(self) -> float:
         return self.logs + _SPARE_LOGS * (1 + self.logs)
 
+    @property
+    def _is_staircase(self) -> bool:
+        """Whether the slope jumps up and down, as it does where a count is rounded to a whole number."""
+        if _reversals(self.slopes, _FLAT) > 1:
+            return True
+        return bool((self.slopes > _FLAT).all()) and _reversals(self._bends, _RIPPLE) > 2
+
+    @property
+    def _bends(self) -> np.ndarray:
+        """How fast the reciprocal of the slope rises. Under logᵖ it is 1/p."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.diff(1 / self.slopes) / np.diff(self.middles)
+
+    @property
+    def _coarse(self) -> "Growth":
+        """The same on four rungs that are spread over the ladder, among which one stair counts for little."""
+        marks = np.linspace(self.x[1], self.x[-1], FEWEST)
+        kept = np.unique(abs(self.x - marks[:, None]).argmin(axis=1))
+        kept = kept if len(kept) == FEWEST else np.arange(-FEWEST, 0)
+        return replace(self, x=self.x[kept], y=self.y[kept])
+
     def has_stopped(self, z: float, resolution: float) -> bool:
         """Whether the constant is flat, falling or levelling off, with a slope that is not on the rise.
 
@@ -120,11 +149,12 @@ class Growth:
             beyond = late - z * error > max(self._allowed(-3, strict), late / 2)
             kept = _UNDECAYED_SAMPLED * np.array([early, self.slopes[-2]]) <= [late, self.slopes[-1]]
             return bool(beyond and kept.all() and early > 0)
-        slopes, steps = self.slopes[-3:], np.diff(self.middles[-3:])
-        if not (slopes > _FLAT).all():
-            return False
-        bends = np.diff(1 / slopes) / steps
-        if (bends > 1 / strict).any():
+        if smooth and self._is_staircase:
+            coarse = self._coarse
+            slow = (coarse.slopes > _FLAT).all() and coarse._bends.mean() <= 1 / strict
+            return bool(slow and self.x[-1] >= MANY_DECADES)
+        slopes, bends = self.slopes[-3:], self._bends[-2:]
+        if (slopes <= _FLAT).any() or (bends > 1 / strict).any():
             return False
         undecayed = (slopes[1:] >= _UNDECAYED * slopes[:-1]).all()
         turning = _LEAST_BEND < _ACCELERATING * bends[0] <= bends[1] and (smooth or not undecayed)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Unpack
@@ -18,9 +18,9 @@ from ..budgets import FALSE_REFUTATION, FALSE_SUPPORT, Budget, Settings
 from ..evaluation import ClaimError, quietly, where
 from ..results import Result, conclude
 from ..sampling import intervals, round_off
-from ..sampling.cases import Case, choose, origin, shortfall, shown
+from ..sampling.cases import Case, origin, shortfall, shown
 from ..sampling.looks import looks, sample, sample_until
-from ..sampling.selection import Breeding, ranked
+from ..sampling.selection import Pilot, shortlist
 from ..tasks import Plan, Task
 from ..tolerances import LINALG_TIE
 from .convergence import STRIDE, Convergence, Judgement
@@ -33,14 +33,16 @@ _CLIP, _PILOT = 50, 256
 #: The instances of a limit that needs no sampling.
 _EXACT_INSTANCES = 200
 #: The trials that score an instance, and those that score the worst third again.
-_GLANCE, _SECOND_GLANCE = 256, 1024
-#: The search is wider where the largest size is under this, and narrower where it is over, within these factors.
+_GLANCES = 256, 1024
+#: The search is wider where the largest size is under this, and narrower if over, within these factors.
 _USUAL_SIZE, _BREADTHS = 1024, (0.5, 4)
 _GENERATIONS = 2
 #: The instances that look off and get a longer ladder, the mildest first.
 _MOST_EXTENDED = 3
-#: The instances of an exact limit that are evaluated in balls, if they do not pass in floats.
-_MOST_ENCLOSED = 24
+#: A ladder is extended by up to two strides, or else up to this size.
+_CHEAP_SIZE = 2**14
+#: So many instances of an exact limit are evaluated in balls together, if they do not pass in floats.
+_ENCLOSED_AT_ONCE = 24
 #: A gap is put down to the claim's own floats if an error in them moves the ratio by this share of it.
 _DOUBTFUL = 0.25
 
@@ -128,7 +130,7 @@ class Limit(Sampled):
         self, claim: Claim, cases: list[Case], trials: int, seed: int, faults: Counter[str]
     ) -> Plan[list[float]]:
         """The gap that each case surely has, less what a drift might explain, so that mild instances lead."""
-        yield from sample(claim, cases, trials if claim.random else 1, seed, "search", trying=True)
+        yield from sample(claim, cases, trials, seed, "search", trying=True)
         faults.update(case.fault for case in cases if case.fault)
         scores = []
         for case in cases:
@@ -140,28 +142,12 @@ class Limit(Sampled):
                 scores.append(found.gap - found.level[1] - drift if found else math.nan)
         return scores
 
-    def _search(
-        self, claim: Claim, settings: Settings, witnesses: list[Values], faults: Counter[str]
-    ) -> Plan[tuple[list[Case], int, Counter[str]]]:
-        """The instances to judge, how many were tried, and the hypotheses that were missed."""
-        budget, seed = settings.budget, settings.seed
+    def _pilot(self, claim: Claim, budget: Budget) -> Pilot:
         keep = budget.instances if claim.random else math.ceil(_EXACT_INSTANCES * budget.share_of_examples)
         keep = max(keep, claim.min_examples or 0)
         breadth = float(np.clip(_USUAL_SIZE / self.largest, *_BREADTHS))
         candidates = math.ceil(budget.candidates * claim.effort * breadth)
-        cases, seen = yield from choose(claim, max(keep, candidates), seed, witnesses)
-        stored, drawn = [case for case in cases if not case.genes], [case for case in cases if case.genes]
-        if claim.random and len(drawn) <= keep:
-            return cases, len(cases), seen
-        appraise = partial(self._scores, claim, trials=_GLANCE, seed=seed, faults=faults)
-        order = yield from ranked(
-            claim, drawn, appraise, Breeding(_GENERATIONS, math.ceil(candidates / 4), seed)
-        )
-        if not claim.random:
-            return stored + order, len(stored + order), seen
-        appraise = partial(self._scores, claim, trials=_SECOND_GLANCE, seed=seed, faults=faults)
-        worst = yield from ranked(claim, order[: max(keep, len(order) // 3)], appraise, Breeding(0, 0, seed))
-        return stored + [case.afresh() for case in worst[:keep]], len(stored + order), seen
+        return Pilot(keep, candidates, _GENERATIONS, _GLANCES, max(keep, candidates // 2))
 
     # The verdict
 
@@ -187,32 +173,49 @@ class Limit(Sampled):
         if claim.random:
             suspects = [i for i in suspects if judged[i].verdict in ("off", "refuted")]
         else:
-            enclosures = yield [
-                Task(round_off.in_balls, claim, (cases[i].values, cases[i].sizes))
-                for i in suspects[:_MOST_ENCLOSED]
-            ]
-            for i, enclosure in zip(suspects, enclosures, strict=False):
-                if enclosure:
-                    cases[i].samples = enclosure._replace(sign=cases[i].samples.sign)
-                    with quietly():
-                        judged[i] = look(i)
-            suspects = [i for i, enclosure in zip(suspects, enclosures, strict=False) if not enclosure]
+            suspects = yield from self._enclose(claim, cases, suspects, judged, look)
         noises = yield [Task(round_off.noise, claim, (cases[i].values, cases[i].sizes)) for i in suspects]
         for i, noise in zip(suspects, noises, strict=True):
             judged[i] = Judgement("numerical", True) if noise[-1] == 1 else judged[i]
         return judged
 
+    def _enclose(
+        self,
+        claim: Claim,
+        cases: list[Case],
+        suspects: list[int],
+        judged: list[Judgement],
+        look: Callable[[int], Judgement],
+    ) -> Plan[list[int]]:
+        """Judge the `suspects` again in balls, until that stops clearing them. Return those it cannot run."""
+        unable = []
+        for start in range(0, len(suspects), _ENCLOSED_AT_ONCE):
+            some = suspects[start : start + _ENCLOSED_AT_ONCE]
+            enclosures = yield [
+                Task(round_off.in_balls, claim, (cases[i].values, cases[i].sizes)) for i in some
+            ]
+            for i, enclosure in zip(some, enclosures, strict=True):
+                if not enclosure:
+                    unable.append(i)
+                    continue
+                cases[i].samples = enclosure._replace(sign=cases[i].samples.sign)
+                with quietly():
+                    judged[i] = look(i)
+            if any(judged[i].verdict != "supported" for i in some):
+                break
+        return unable
+
     def _extend(
         self, claim: Claim, case: Case, judgement: Judgement, settings: Settings, tests: int
     ) -> Plan[tuple[Case, Judgement]]:
         """Judge an instance that looks off, or has nearly settled, on fresh trials and a longer ladder."""
-        for strides in (1, 2) if claim.random else (2,):
-            longer = case.afresh([*self.rungs, *(self.largest * STRIDE ** (k + 1) for k in range(strides))])
-            longer.cap = (
-                np.append(case.cap, [case.cap[-1]] * strides)[: len(longer.sizes)]
-                if np.ndim(case.cap)
-                else case.cap
-            )
+        furthest = max(STRIDE**2 * self.largest, _CHEAP_SIZE)
+        more = [
+            size for k in range(1, _CHEAP_SIZE.bit_length()) if (size := self.largest * STRIDE**k) <= furthest
+        ]
+        for strides in range(1 if claim.random else 2, len(more) + 1):
+            longer = case.afresh([*self.rungs, *more[:strides]])
+            longer.cap = np.pad(case.cap, (0, strides), "edge") if np.ndim(case.cap) else case.cap
             yield from sample(claim, [longer], _FIRST_LOOK if claim.random else 1, settings.seed, trying=True)
             if longer.fault:
                 break
@@ -265,7 +268,9 @@ class Limit(Sampled):
 
     def decide(self, claim: Claim, settings: Settings, witnesses: list[Values]) -> Plan[Result]:
         faults = Counter[str]()
-        cases, tried, seen = yield from self._search(claim, settings, witnesses, faults)
+        scores = partial(self._scores, claim, seed=settings.seed, faults=faults)
+        pilot = self._pilot(claim, settings.budget)
+        cases, tried, seen = yield from shortlist(claim, settings, witnesses, pilot, scores)
         if not cases:
             problem = next(iter(faults), "No instance met the hypotheses.")
             return conclude(claim, "numerical" if faults else "vacuous", hypotheses=seen, message=problem)
@@ -282,6 +287,7 @@ class Limit(Sampled):
         ladder = ", ".join(
             f"{ratio:.3f} at {size}" for ratio, size in zip(rungs[:, 0], case.sizes, strict=True)
         )
+        reading = f"On the worst of {origin(tried, faults)}, measured/constant is {ladder}."
         evidence = {
             "examples": len(cases),
             "trials": sum(len(each.samples.measured) for each in verdicts),
@@ -292,7 +298,7 @@ class Limit(Sampled):
             "hypotheses": seen,
             "worst": shown(claim, case),
             "witness": shown(claim, case) if verdict == "refuted" else None,
-            "message": f"On the worst of the {origin(tried, faults)}, measured/constant is {ladder}. {estimate.message}".rstrip(),
+            "message": f"{reading} {estimate.message}".rstrip(),
             "curves": [{"name": "size", "x": case.sizes, "y": y, "low": low, "high": high}],
         }
         if verdict == "supported":

@@ -21,13 +21,16 @@ from ..results import Result, conclude
 from ..sampling import intervals
 from ..sampling.cases import choose, origin, shortfall, shown
 from ..tasks import Plan, together
-from .ladders import Direction, Finding
+from .envelope import Envelope, Finding
+from .ladders import Direction
 from .sampled import Sampled, check_delta, severity
 
 #: A ladder needs this many rungs, each this factor or more from the last.
 _FEWEST_RUNGS, _LEAST_STEP = 5, 1.2
-#: The instances that the search starts from, at the default budget. With five rungs, the exact ones make 200.
-_EXACT_BASES, _SAMPLED_BASES = 40, 10
+#: The instances that the search starts from, at the default budget.
+_EXACT_BASES, _SAMPLED_BASES = 100, 10
+#: A standard error under this is round-off: every rung saw the same random numbers, and they cancelled.
+_NO_ERROR = 1e-9
 
 Along = Mapping[str, Sequence[float] | Sequence[Sequence[float]]]
 Directions = list[tuple[str, list[float]]]
@@ -115,17 +118,13 @@ class Rate(Sampled):
     def statistic(self, x: np.ndarray, sign: str, alpha: float) -> tuple[float, float, float]:
         return intervals.summary(x, 1 - self.delta if sign == "≥" and self.delta else self.delta, alpha)
 
-    def _weighted(self, ratios: np.ndarray, sign: str, weights: np.ndarray) -> np.ndarray:
-        level = None if self.delta is None else self.delta if sign == "≥" else 1 - self.delta
-        return intervals.weighted(ratios, weights, level)
-
     def decide(self, claim: Claim, settings: Settings, witnesses: list[Values]) -> Plan[Result]:
         budget, logs = settings.budget, self.logs or {}
         count = _SAMPLED_BASES * budget.breadth if claim.random else _EXACT_BASES * budget.share_of_examples
         count = max(math.ceil(count * claim.effort), claim.min_examples or budget.instances)
         bases, seen = yield from choose(claim, count, settings.seed, witnesses)
         directions = [
-            Direction(claim, name, rungs, logs.get(name, 0), self.delta, self._weighted, settings)
+            Envelope(Direction(claim, name, rungs, logs.get(name, 0), self.delta), settings)
             for name, rungs in self.directions
         ]
         findings = yield from together([direction.follow(bases) for direction in directions])
@@ -161,8 +160,10 @@ class Rate(Sampled):
         }
         evidence["message"] = f"{_reading(worst)} {worst.remark}".strip()
         if worst.verdict == "refuted":
-            # The witness is on the author's own ladder, so that it lies in the family and is tried first next time.
-            stated = next(d for d, found in zip(directions, findings, strict=True) if found is worst).rungs
+            # On the author's own ladder, the witness lies in the family and is tried first next time.
+            stated = next(
+                d for d, found in zip(directions, findings, strict=True) if found is worst
+            ).way.rungs
             evidence["witness"] = shown(
                 claim, worst.ladder.cases[min(len(worst.ladder.cases), len(stated)) - 1]
             )
@@ -182,13 +183,16 @@ def _span(found: Finding) -> str:
 def _reading(found: Finding) -> str:
     assert found.growth
     slope, error = found.growth.slope(-2 if found.growth.replicates is None else -3, -1)
-    spread = f" ± {intervals.z(intervals.REPORTED) * error:.2g}" * (error > 0)
+    spread = f" ± {intervals.z(intervals.REPORTED) * error:.2g}" * (error > _NO_ERROR)
     return f"Along {_span(found)}, the worst constant ends with the exponent {slope:.3g}{spread}."
 
 
 def _coverage(findings: list[Finding], instances: str) -> str:
     missed = "; ".join(f"{found.missed:.2g} along {_span(found)}" for found in findings)
-    return f"The worst constant levels off, over the {instances}. It would have missed an exponent too small by {missed}."
+    return (
+        f"The worst constant over {instances} levels off. "
+        f"It would have missed an exponent too small by {missed}."
+    )
 
 
 def _exponent(rungs: Sequence[float], sides: np.ndarray) -> float:

@@ -12,19 +12,19 @@ from ...claims.claim import Claim, Decorator, Function, Options
 from ...claims.experiment import Experiment
 from ...families import Family
 from ...families._input import Values
-from ..budgets import FALSE_REFUTATION, FALSE_SUPPORT, Settings
+from ..budgets import FALSE_REFUTATION, FALSE_SUPPORT, Budget, Settings
 from ..evaluation import ClaimError, where
 from ..results import Result, conclude
 from ..sampling import intervals, round_off
-from ..sampling.cases import Case, choose, origin, shortfall, shown
+from ..sampling.cases import Case, origin, shortfall, shown
 from ..sampling.looks import FIRST_LOOK, looks, sample, sample_until
-from ..sampling.selection import Breeding, ranked
+from ..sampling.selection import Pilot, shortlist
 from ..tasks import Plan, Task
 from ..tolerances import LINALG_TIE
 from .sampled import Estimate, Sampled, check_delta, severity
 
 #: The trials that score an instance, and those that score the worst few again.
-_GLANCE, _SECOND_GLANCE = 32, 256
+_GLANCES = 32, 256
 #: The search starts from this many times the budget's candidates, and breeds for this many generations.
 _BREADTH, _GENERATIONS = 2, 5
 #: For each instance that is judged, this many get the second glance.
@@ -69,10 +69,12 @@ def judge(ratios: np.ndarray, delta: float, most: int, refute: float, support: f
 
 
 def _discard_round_off(claim: Claim, failing: list[Case]) -> Plan[None]:
-    """Give a fault to each case whose trials change beyond recognition when their rounding does."""
+    """Give a fault to each case that fails by what cancellation left, or by what other rounding would change."""
     noises = yield [Task(round_off.noise, claim, (case.values, case.sizes)) for case in failing]
     for case, [noise] in zip(failing, noises, strict=True):
-        case.fault = "Its trials are round-off." if noise == 1 else ""
+        failed = case.samples.measured[case.samples.ratio > 1]
+        lost = noise == 1 or round_off.are_residues(failed, case.values).all()
+        case.fault = "Its failing trials are round-off." if lost else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,28 +129,16 @@ class HighProbability(Sampled):
         faults.update(case.fault for case in cases if case.fault)
         return [math.nan if case.fault else self._quantile(claim, case)[0] for case in cases]
 
-    def _search(
-        self, claim: Claim, settings: Settings, witnesses: list[Values], faults: Counter[str]
-    ) -> Plan[tuple[list[Case], int, Counter[str]]]:
-        """The instances to judge, how many were tried, and the hypotheses that were missed."""
-        budget, seed = settings.budget, settings.seed
+    def _pilot(self, claim: Claim, budget: Budget) -> Pilot:
         keep = max(budget.instances, claim.min_examples or 0)
         candidates = math.ceil(_BREADTH * budget.candidates * claim.effort)
-        cases, seen = yield from choose(claim, max(keep, candidates), seed, witnesses)
-        stored, drawn = [case for case in cases if not case.genes], [case for case in cases if case.genes]
-        if len(drawn) <= keep:
-            return cases, len(cases), seen
-        appraise = partial(self._scores, claim, trials=_GLANCE, seed=seed, faults=faults)
-        order = yield from ranked(
-            claim, drawn, appraise, Breeding(_GENERATIONS, math.ceil(candidates / 3), seed)
-        )
-        appraise = partial(self._scores, claim, trials=_SECOND_GLANCE, seed=seed, faults=faults)
-        worst = yield from ranked(claim, order[: _RUNNERS_UP * keep], appraise, Breeding(0, 0, seed))
-        return stored + [case.afresh() for case in worst[:keep]], len(stored + order), seen
+        return Pilot(keep, candidates, _GENERATIONS, _GLANCES, _RUNNERS_UP * keep)
 
     def decide(self, claim: Claim, settings: Settings, witnesses: list[Values]) -> Plan[Result]:
         budget, faults = settings.budget, Counter[str]()
-        cases, tried, seen = yield from self._search(claim, settings, witnesses, faults)
+        scores = partial(self._scores, claim, seed=settings.seed, faults=faults)
+        pilot = self._pilot(claim, budget)
+        cases, tried, seen = yield from shortlist(claim, settings, witnesses, pilot, scores)
         if not cases:
             problem = next(iter(faults), "No instance met the hypotheses.")
             return conclude(claim, "numerical" if faults else "vacuous", hypotheses=seen, message=problem)
@@ -184,7 +174,7 @@ class HighProbability(Sampled):
             "hypotheses": seen,
             "worst": shown(claim, case),
             "witness": shown(claim, case) if verdict == "refuted" else None,
-            "message": f"On the worst of the {origin(tried, faults)}, {estimate.message} {case.fault}".rstrip(),
+            "message": f"On the worst of {origin(tried, faults)}, {estimate.message} {case.fault}".rstrip(),
             "curves": [{"name": "quantile", "x": _CURVE, "y": quantiles}],
         }
         if verdict == "supported":

@@ -27,6 +27,8 @@ from .trials import rehearse, run_trials
 _FEWEST = 4
 #: The tries that a hypothesis gets if it depends on chance.
 _ATTEMPTS = 8
+#: The draws of Hypothesis to pick from, and those of NumPy for each instance that is wanted.
+_FROM_HYPOTHESIS, _DRAWS = 40, 32
 
 
 @dataclass(eq=False)
@@ -103,13 +105,14 @@ def meets(claim: Claim, case: Case, seen: Counter[str]) -> bool:
 
 
 def draw_cases(claim: Claim, count: int, seed: int) -> tuple[list[Case], Counter[str]]:
-    """Up to `count` distinct instances that meet the hypotheses: Hypothesis's first, then NumPy's."""
+    """Up to `count` distinct instances that meet the hypotheses, from Hypothesis and from NumPy."""
     from ...families._hypothesis import generate
 
     rng, seen = generator(seed, claim.stream, "instances"), Counter[str]()
-    drawn = guarded(claim, lambda: generate(claim.family, _needed(claim), {}, 2 * count + 16, seed))
-    # Hypothesis starts with near copies of its simplest example, so take its draws in a shuffled order.
-    genomes = [drawn[i] for i in rng.permutation(len(drawn))] + [{}] * (0 if claim.single else 30 * count)
+    drawn = guarded(claim, lambda: generate(claim.family, _needed(claim), {}, _FROM_HYPOTHESIS, seed))
+    # Hypothesis finds corners, but its draws are near copies of one another. Most come from NumPy.
+    picked = rng.permutation(len(drawn))[: math.ceil(count / 4)]
+    genomes = [drawn[i] for i in picked] + [{}] * (0 if claim.single else _DRAWS * count)
     cases: dict[str, Case] = {}
     for genes in genomes:
         if len(cases) < count and (case := guarded(claim, partial(admit, claim, genes, rng, seen))):
@@ -149,7 +152,7 @@ def shortfall(claim: Claim, found: int, settings: Settings, usual: int = _FEWEST
 def origin(found: int, passed_over: Counter[str]) -> str:
     """Where the instances that were judged came from, as the end of a sentence."""
     ignored = "; ".join(f"{count}: {cause.rstrip('.')}" for cause, count in passed_over.most_common(2))
-    return f"{found} instances that were tried" + f" (it passed over {ignored})" * bool(ignored)
+    return f"{found} instance{'s' * (found != 1)}" + f" (it passed over {ignored})" * bool(ignored)
 
 
 def shown(claim: Claim, case: Case) -> dict[str, Any]:

@@ -24,14 +24,22 @@ _TRIALS, _SHAKES = 24, (1e-12, 1e-9, 1e-6, 1e-3)
 _STIRRED = 0.1
 #: A ratio is round-off if the least telling shake moves it by this share, or if its ball is this wide.
 _NOISY, _WIDE = 1e-2, 1e-7
-#: A side this small with this few significant bits is what cancellation left.
-_RESIDUE, _RESIDUE_BITS = 1e-9, 8
+#: A side with few significant bits is what cancellation left, if it is this small, alone or beside an input.
+_RESIDUE_BITS, _RESIDUE, _RESIDUE_SHARE = 8, 1e-9, 1e-12
 
 
 def _run(claim: Claim, values: Values, sizes: Sequence[int]) -> Samples:
     count = _TRIALS if claim.random else 1
     found = run_trials(claim, values, sizes, count, claim.rule.batch_at(sizes), (0, "round-off"))
     return compare(claim, values, sizes, found, Trace(enforce=False)) if claim.rule.experiment else found
+
+
+def are_residues(sides: np.ndarray, values: Values) -> np.ndarray:
+    """Which of `sides` are a few ulps of something that cancelled."""
+    floats = [x for x in map(np.asarray, values.values()) if x.dtype == float and x.size]
+    small = max([_RESIDUE, *(_RESIDUE_SHARE * abs(x).max() for x in floats)])
+    with quietly():
+        return (abs(sides) < small) & (sides != 0) & (np.ldexp(np.frexp(sides)[0], _RESIDUE_BITS) % 1 == 0)
 
 
 def noise(claim: Claim, values: Values, sizes: Sequence[int]) -> np.ndarray:
@@ -47,9 +55,7 @@ def noise(claim: Claim, values: Values, sizes: Sequence[int]) -> np.ndarray:
         before = _run(claim, values, sizes)
     except LqrcheckError:
         return np.full(max(1, len(sizes)), math.nan)
-    mantissas = np.ldexp(np.frexp(before.measured)[0], _RESIDUE_BITS)
-    residues = (abs(before.measured) < _RESIDUE) & (mantissas % 1 == 0) & (before.measured != 0)
-    found = np.where(residues.mean(axis=0) >= _STIRRED, 1, math.nan)
+    found = np.where(are_residues(before.measured, values).mean(axis=0) >= _STIRRED, 1, math.nan)
     for shake in _SHAKES:
         if not np.isnan(found).any():
             break

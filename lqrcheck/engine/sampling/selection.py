@@ -3,14 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ...claims.claim import Claim
-from ...families._genes import Genome, RandomSource
-from ..budgets import generator
+from ...families._genes import Choice, Genome, RandomSource
+from ...families._input import Values
+from ..budgets import Settings, generator
 from ..search.climbing import mutate
 from ..tasks import Plan, Task
-from .cases import Case, admit
+from .cases import Case, admit, choose
 
 #: The instances that breed in each generation.
 _PARENTS = 4
@@ -41,6 +43,14 @@ def _offspring(claim: Claim, parents: list[Genome], breeding: Breeding, generati
     return list(children.values())
 
 
+def plainer(claim: Claim, genes: Genome, seed: int) -> list[Case]:
+    """The instances that differ from this one by taking the simplest option in one choice."""
+    rng = generator(seed, claim.stream, "plainer")
+    choices = {key: gene for key, gene in genes.items() if isinstance(gene, Choice) and gene.picked}
+    cases = [admit(claim, genes | {k: Choice(0, g.options)}, rng, Counter()) for k, g in choices.items()]
+    return [case for case in cases if case]
+
+
 def ranked(claim: Claim, cases: Sequence[Case], appraise: Appraisal, breeding: Breeding) -> Plan[list[Case]]:
     """`cases` and their offspring, the worst first, less those that could not be scored."""
     scores: dict[Case, float] = {}
@@ -56,3 +66,44 @@ def ranked(claim: Claim, cases: Sequence[Case], appraise: Appraisal, breeding: B
             break
         [cases] = yield [Task(_offspring, claim, (parents, breeding, generation))]
     return order
+
+
+class Pilot(NamedTuple):
+    """How widely to search for the instances that are then judged on fresh trials.
+
+    glances: the trials that score each instance, and those that score the `runners_up` again.
+    """
+
+    keep: int
+    candidates: int
+    generations: int
+    glances: tuple[int, int]
+    runners_up: int
+
+
+class Shortlist(NamedTuple):
+    cases: list[Case]
+    tried: int
+    seen: Counter[str]
+
+
+def shortlist(
+    claim: Claim,
+    settings: Settings,
+    witnesses: list[Values],
+    pilot: Pilot,
+    scores: Callable[..., Plan[list[float]]],
+) -> Plan[Shortlist]:
+    """The witnesses, and the worst instances by `scores(cases, trials)`. Without sampling, all of them."""
+    seed = settings.seed
+    cases, seen = yield from choose(claim, max(pilot.keep, pilot.candidates), seed, witnesses)
+    stored, drawn = [case for case in cases if not case.genes], [case for case in cases if case.genes]
+    if claim.random and len(drawn) <= pilot.keep:
+        return Shortlist(cases, len(cases), seen)
+    first, second = (partial(scores, trials=trials if claim.random else 1) for trials in pilot.glances)
+    breeding = Breeding(pilot.generations, math.ceil(pilot.candidates / 3), seed)
+    worst = order = yield from ranked(claim, drawn, first, breeding)
+    if claim.random:
+        again = yield from ranked(claim, order[: pilot.runners_up], second, Breeding(0, 0, seed))
+        worst = [case.afresh() for case in again[: pilot.keep]]
+    return Shortlist(stored + worst, len(stored + order), seen)

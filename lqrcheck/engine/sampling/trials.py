@@ -119,7 +119,7 @@ def run_trials(
 
 
 def try_trials(claim: Claim, *arguments: Any) -> Any:
-    """`run_trials`, or why there are none: the instance is too extreme, or misses a hypothesis at some size."""
+    """`run_trials`, or why there are none: the instance is too extreme, or misses a hypothesis later."""
     try:
         return run_trials(claim, *arguments)
     except (NumericalError, Excluded) as error:

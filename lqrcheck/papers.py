@@ -49,6 +49,7 @@ class Paper:
     name: the prefix of its ids, as in `name:thm-1`, where another paper has the same id.
     citation: the short form, such as "Doe (2020)", that starts the source of each claim.
     preface: Markdown that opens its errata.
+    remarks: Markdown that closes them, for faults in its prose that no numbered statement depends on.
     examples: systems by name, for `--system`.
     figures: a function that returns its figures by name, so that their code loads only when it is needed.
     """
@@ -58,6 +59,7 @@ class Paper:
     preface: str = ""
     examples: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     figures: Callable[[], Mapping[str, Figure]] = dict
+    remarks: str = ""
 
     def statement(self, id: str, at: str = "") -> Reference:
         """A numbered statement such as `thm-2.1`, or a part such as `thm-2.1/a`. `at` cites another place."""

@@ -64,6 +64,7 @@ def loop_tail(
         "(1 - δ)-quantile shrinks only like (1 - δ)^(1/n²), and at T = 1 not at all. The lemma holds for "
         "δ ≤ ½, or for every δ with log(2/δ) in place of log(1/δ).",
         "lem-6.2.13/a-corrected",
+        "edge",
     ),
     witness={"A": 0.5 * np.eye(4), "B": np.ones((4, 1)), "K": np.zeros((1, 4)), "n": 4, "d": 1},
 )
@@ -169,6 +170,7 @@ def rollout_tail(
         "(1 - δ)-quantile shrinks far more slowly. With T = 1 the bound fails for every δ, since x_0 = 0 "
         "says nothing about A. It holds for T ≥ 2 with log(2/δ) in place of log(1/δ).",
         "lem-6.2.14/a-corrected",
+        "edge",
     ),
     witness={"A": 0.5 * np.eye(4), "B": np.ones((4, 1)), "T": 2, "n": 4, "d": 1},
 )
@@ -209,6 +211,7 @@ def rollout_error_tail_corrected(T: int) -> None:
         "With T = 1 the only state that is regressed on is x_0 = 0, so Â = 0 and the error is at least ‖A‖ "
         "for every N. The bound holds for T ≥ 2.",
         "lem-6.2.14/b-corrected",
+        "edge",
     ),
     witness={"A": [[0.5]], "B": [[1.0]], "T": 1, "p": 2.0},
 )

@@ -35,6 +35,7 @@ def squared_error(
         "With T = 1 the only state that is regressed on is x_0 = 0, so Â = 0 for every N, whatever A is. "
         "The estimate is consistent for T ≥ 2.",
         "lem-6.2.9/a-corrected",
+        "edge",
     ),
     witness={"A": [[0.5]], "B": [[1.0]], "T": 1, "sigma_w": 1.0, "sigma_eta": 1.0, "regularization": 1.0},
 )

@@ -132,6 +132,7 @@ _WIDE = _runs(_MANY_INPUTS, least_delta=1e-6, least_eta=1e-2, starts=(1e-6, 1e3)
         "A = B = 0 and unit noise, ‖ΦᵀΦ‖ is about 33T, while the bound at δ = ½ is 24T. The bound holds "
         "once σ_η²d ≤ σ_w²n is assumed.",
         "prop-6.1.5/b-corrected",
+        "edge",
     ),
     witness={"n": 1, "d": 30, "A": [[0.0]], "B": [[0.0] * 30], "K_play": [[0.0]] * 30, "Sigma_0": [[0.0]]}
     | {"sigma_w": 1.0, "sigma_eta": 1.0, "delta": 0.5, "rho": 0.5, "T": 1e10},

@@ -70,6 +70,7 @@ _SHARP = [_VALUE, *_latex(SHARP_TRANSIENT, SHARP_DECAY, SHARP_GAIN, SHARP_TOLERA
         "The bound on ‖K_t‖ is stated from t = 0, but the proof gives it for the greedy gains, from t = 1. "
         "With A = 0, B = 0.01, S = R = 1 and K₀ = 10, it is about 2.04. It holds for 1 ≤ t ≤ N₁.",
         "prop-6.1.15/corrected",
+        "edge",
     ),
     witness=_ONE | {"A": [[0.0]], "B": [[0.01]], "S": [[1.0]], "R": [[1.0]], "K": [[10.0]], "extra": 0},
     effort=0.1,

@@ -70,6 +70,7 @@ def _conclusion(problem: Problem, gains: list[np.ndarray], epsilon: Any) -> Any:
         "iteration, which misses K⋆ by 0.28 even with exact Q-functions; a larger ε asks for none. The "
         "theorem holds with ε/(5(L/μ)²) in (6.1.15).",
         "thm-6.1.14/corrected",
+        "edge",
     ),
     witness={"n": 1, "d": 1, "A": [[1.0]], "B": [[0.01]], "S": [[1e4]], "R": [[1.0]], "K": [[-70.0]]}
     | {"error": [[1.0, 0.0], [0.0, 1.0]], "epsilon": 0.02375},

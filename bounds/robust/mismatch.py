@@ -153,6 +153,7 @@ def block_norm(Delta_A: ndarray, Delta_B: ndarray) -> lq.Relation:
         "The proof's first block reads √α Δ_A, where √α Δ_A/ε_A is meant. As printed, the block matrix has "
         "norm above 1 for Δ_A = ε_A = 2, Δ_B = ε_B = 1 and α = ½. With the divisor, the proof stands.",
         "prop-5.2.5/step-scaling-corrected",
+        "misprint",
     ),
     witness={"Delta_A": 2, "Delta_B": 1, "eps_A": 2.0, "eps_B": 1.0, "alpha": 0.5},
 )

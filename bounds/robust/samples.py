@@ -117,6 +117,7 @@ def _true_errors(
         "stays put while the bound tends to 0. The repair adds that condition, and keeps the proof's "
         "log(36/δ) for log(1/δ), which vanishes as δ → 1.",
         "cor-5.2.10/corrected",
+        "edge",
     ),
     witness={"A": 0.5, "B": 1, "S": 1, "R": 1, "T": 1, "N": 1, "sigma_w": 1e-8, "sigma_u": 1.0},
 )

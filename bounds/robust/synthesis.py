@@ -163,6 +163,7 @@ def objective_of_the_feasible_point(
         "The proof recalls γ₀ as √2ζ/(1 + ζ), with which the identity that follows fails for every ζ > 0. "
         "Lemma 5.2.9 defines γ₀ = √2ζ/(1 − ζ), and with that value the identity and the theorem hold.",
         "thm-5.2.8/algebra",
+        "misprint",
     ),
 )
 def recalled_gamma(zeta: sympy.Expr) -> lq.Relation:

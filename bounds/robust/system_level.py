@@ -106,6 +106,7 @@ def stable_inverse_suffices(
         "is unstable. The “only if” holds for the realisation ŵ = (zΦx)⁻¹x, u = zΦu ŵ, which cancels "
         "nothing, and no later result uses it.",
         "thm-5.2.2/b-corrected",
+        "edge",
     ),
     witness={"A": 0, "B": 1, "A_hat": 0, "B_hat": 1, "K": 0, "W_1": 2},
 )

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial, wraps
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from ..errors import InputError
 from ..families import Family
@@ -21,12 +21,38 @@ Function = Callable[..., Any]
 Decorator = Callable[[Function], "Claim"]
 
 
-class Erratum(NamedTuple):
-    """Why a statement is false as printed, and the id of the claim that repairs it."""
+Weight = Literal["substance", "proof step", "edge", "misprint"]
+
+#: What each weight of an erratum means, from the gravest.
+WEIGHTS: dict[Weight, str] = {
+    "substance": "wrong in substance",
+    "proof step": "proof step only",
+    "edge": "edge of the range",
+    "misprint": "probable misprint or transcription",
+}
+
+
+@dataclass(frozen=True)
+class Erratum:
+    """Why a statement is false as printed, the id of the claim that repairs it, and how much it matters.
+
+    weight: by default a typo is a misprint, a proof step is just that, and the rest are of substance.
+    """
 
     fault: Literal["typo", "missing hypothesis", "wrong constant", "proof step"]
     explanation: str
     repair: str
+    weight: Weight | None = None
+
+    def __post_init__(self) -> None:
+        usual = {"typo": "misprint", "proof step": "proof step"}.get(self.fault, "substance")
+        object.__setattr__(self, "weight", self.weight or usual)
+        if self.weight not in WEIGHTS:
+            raise InputError(f"An erratum's weight is one of {', '.join(WEIGHTS)}, not {self.weight!r}.")
+
+    @property
+    def gravity(self) -> str:
+        return WEIGHTS[self.weight or "substance"]
 
 
 class Options(TypedDict, total=False):

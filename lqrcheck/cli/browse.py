@@ -31,7 +31,7 @@ def show(target: options.Target) -> None:
 
 def errata() -> None:
     """Print the catalogue's errata as Markdown."""
-    from ..report import statements
+    from ..report.errata import errata as errata_page
     from ..runtime.discovery import catalogue
 
-    print(statements.errata(catalogue().values()), end="")
+    print(errata_page(catalogue().values()), end="")

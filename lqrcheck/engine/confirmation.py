@@ -26,7 +26,7 @@ _UNSCALED = 2
 
 def large(values: Values) -> bool:
     """Whether balls would take so long that they are kept for confirming a violation."""
-    return any(np.ndim(value) == 2 and min(np.shape(value)) > _LARGE for value in values.values())
+    return any(isinstance(x, np.ndarray) and x.ndim == 2 and min(x.shape) > _LARGE for x in values.values())
 
 
 def carefully(claim: Claim, values: Values, *, enforce: bool = True) -> tuple[Outcome, Outcome | None]:

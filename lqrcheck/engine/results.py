@@ -95,7 +95,7 @@ def conclude(claim: Claim, verdict: str, **evidence: Any) -> Result:
         source=claim.source,
         family=claim.family.description,
         uses=list(claim.uses),
-        erratum=claim.erratum._asdict() if claim.erratum else None,
+        erratum=asdict(claim.erratum) if claim.erratum else None,
         paper=claim.paper_name,
         role=claim.role,
         repairs=claim.repairs,

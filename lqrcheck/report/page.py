@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ..claims.claim import WEIGHTS
 from ..claims.derivations import named
 from ..engine.results import Result, read_results
 from ..errors import InputError
@@ -35,6 +36,7 @@ def _page(results: list[Result], header: dict[str, Any]) -> str:
     helpers = {"text": text, "tables": tables, "charts": charts, "typeset": typeset, "used": used}
     helpers |= {"look": look, "label": text.labeller(results)}
     return environment.get_template("page.html").render(
+        weights=WEIGHTS,
         results=results,
         header=header,
         counts=Counter(map(text.verdict, results)),

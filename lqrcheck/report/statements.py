@@ -1,12 +1,11 @@
-"""Claims described without being checked: one statement, and the page of errata."""
+"""A claim described without being checked."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ..claims.claim import Claim
 from ..claims.derivations import chain
 from ..engine.inspection import hypotheses, latex_of
-from ..papers import Paper
 from ..runtime.discovery import label
 from .kinds import look
 from .text import instance
@@ -28,9 +27,9 @@ def describe(claim: Claim, known: Sequence[Claim]) -> list[str]:
     if searched:
         lines += _field("Family", claim.family.description)
         lines += _field("Inputs", ", ".join(claim.wanted))
-    if claim.erratum:
-        fault, explanation, repair = claim.erratum
-        lines += _field("Erratum", f"({fault}) {explanation}") + _field("Repair", repair)
+    if erratum := claim.erratum:
+        lines += _field("Erratum", f"({erratum.fault}) {erratum.explanation}")
+        lines += _field("Weight", erratum.gravity) + _field("Repair", erratum.repair)
         lines += [
             line for values in claim.witnesses[:1] for line in ("Witness:", *instance(values, " " * 12))
         ]
@@ -42,34 +41,3 @@ def describe(claim: Claim, known: Sequence[Claim]) -> list[str]:
     if faulty := [label(used) for _, used in rests if used.erratum]:
         lines += _field("Warning", f"This rests on {', '.join(faulty)}, refuted as printed.")
     return lines
-
-
-def errata(claims: Iterable[Claim]) -> str:
-    """The errata page, in Markdown, with a part for each paper that has any."""
-    by_paper: dict[Paper | None, list[Claim]] = {}
-    for claim in claims:
-        if claim.erratum:
-            by_paper.setdefault(claim.paper, []).append(claim)
-    return "\n".join(
-        _errata_of(paper, faulty, alone=len(by_paper) == 1) for paper, faulty in by_paper.items()
-    )
-
-
-def _errata_of(paper: Paper | None, claims: list[Claim], *, alone: bool) -> str:
-    faulty = [(claim, claim.erratum) for claim in claims if claim.erratum]
-    lines = ["# Errata" if alone or not paper else f"# Errata: {paper.citation or paper.name}", ""]
-    lines += [paper.preface.strip(), ""] if paper and paper.preface else []
-    lines += [
-        "`lqrcheck check ID` evaluates a witness afresh. "
-        "`lqrcheck errata` writes this page from the catalogue."
-    ]
-    lines += ["", "| Claim | Class | Repair |", "|---|---|---|"]
-    lines += [f"| `{label(claim)}` | {erratum.fault} | `{erratum.repair}` |" for claim, erratum in faulty]
-    for claim, erratum in faulty:
-        lines += ["", f"## {label(claim)}", "", ". ".join(filter(None, (claim.source, claim.title)))]
-        lines += ["", f"$${claim.latex}$$"] * bool(claim.latex)
-        lines += ["", f"**{erratum.fault.capitalize()}.** {erratum.explanation} Repair: `{erratum.repair}`."]
-        lines += ["", f"Reading: {claim.reading}"] * bool(claim.reading)
-        for values in claim.witnesses[:1]:
-            lines += ["", "```text", *instance(values, ""), "```"]
-    return "\n".join(lines) + "\n"

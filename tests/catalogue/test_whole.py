@@ -9,7 +9,8 @@ import sympy
 import lqrcheck as lq
 from lqrcheck.claims.derivations import named, used_by
 from lqrcheck.report.mathml import typeset
-from lqrcheck.report.statements import describe, errata
+from lqrcheck.report.errata import errata
+from lqrcheck.report.statements import describe
 from lqrcheck.runtime.discovery import catalogue
 from lqrcheck.studies import baseline
 

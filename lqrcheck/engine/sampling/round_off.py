@@ -36,7 +36,7 @@ def _run(claim: Claim, values: Values, sizes: Sequence[int]) -> Samples:
 
 def are_residues(sides: np.ndarray, values: Values) -> np.ndarray:
     """Which of `sides` are a few ulps of something that cancelled."""
-    floats = [x for x in map(np.asarray, values.values()) if x.dtype == float and x.size]
+    floats = [np.asarray(x) for x in values.values() if isinstance(x, float | np.ndarray) and np.size(x)]
     small = max([_RESIDUE, *(_RESIDUE_SHARE * abs(x).max() for x in floats)])
     with quietly():
         return (abs(sides) < small) & (sides != 0) & (np.ldexp(np.frexp(sides)[0], _RESIDUE_BITS) % 1 == 0)

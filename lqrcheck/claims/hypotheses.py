@@ -1,5 +1,6 @@
 """How a claim states its hypotheses."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,13 @@ from .. import linalg
 from ..errors import InputError
 from .relations import Relation, le, lt, number
 from .trace import ACTIVE, Excluded, Hypothesis, Trace
+
+
+@dataclass
+class Deferring(Trace):
+    """The record of a call on symbols, where a hypothesis cannot be judged yet. Each is kept, by name."""
+
+    deferred: list[tuple[str, Any]] = field(default_factory=list)
 
 
 def _judge(name: str, condition: Any) -> Hypothesis:
@@ -32,6 +40,9 @@ def assume(condition: Any, name: str) -> None:
     """
     trace = ACTIVE.get() or Trace()
     if name in trace.dropped:
+        return
+    if isinstance(trace, Deferring):
+        trace.deferred.append((name, condition))
         return
     hypothesis = _judge(name, condition)
     trace.hypotheses.append(hypothesis)

@@ -1,35 +1,32 @@
-"""`lq.symbolic`: scalar algebra, proved by sympy or refuted at an exact rational point."""
+"""`lq.symbolic`: scalar algebra, proved exactly or refuted at an exact point."""
 
-import itertools
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from inspect import isfunction
 from typing import Any, Unpack
 
 import sympy
 
 from ...claims.claim import Claim, Decorator, Options
-from ...claims.relations import Link
-from ...claims.trace import Trace
+from ...claims.relations import Link, number
+from ...claims.trace import Hypothesis, Trace
 from ...errors import InputError
 from ...families import fixed
-from ...families._input import Values, call
+from ...families._input import Values
+from ..algebra.domains import Domain, interval, placed, within
+from ..algebra.numbers import Point, exact, shown, truth, value_at
+from ..algebra.reading import Reading, in_numbers, in_symbols, statement_of
+from ..algebra.verdicts import settle
 from ..budgets import Settings, generator
-from ..evaluation import guarded, relate
-from ..results import Result, conclude
+from ..evaluation import guarded
+from ..results import Result
 from ..summary import Evaluation, Request
 from ..tasks import Plan, Task
-from ..tolerances import EXACT_DIGITS, EXACT_TIE, SAME_IN_BALLS
+from ..tolerances import SAME_IN_BALLS
 from .rule import Observation, Rule
 
-_GRID = [sympy.Rational(x) for x in ("1", "2", "1/2", "9", "1/9", "999", "1/999", "999999999", "1/999999999")]
-_POINTS = 300
 #: The ordinary points of a domain, for a baseline.
 _ORDINARY = 3
-
-Domain = Mapping[str, tuple[Any, Any]]
 
 
 def symbolic(domain: Domain, **options: Unpack[Options]) -> Decorator:
@@ -62,140 +59,71 @@ class Symbolic(Rule):
 
     def summarise(self, claim: Claim, system: Mapping[str, Any], request: Request) -> Plan[Evaluation]:
         yield from ()
-        holds = _ranges(self.domain, _point(self.domain, system))
-        link = max(numbers_at(claim, self.domain, system), key=_broken)
-        result = Evaluation(claim.id, self.name, link.sign, float(link.measured), float(link.bound))
-        result.assumptions, result.violated = holds, _broken(link) and all(holds.values())
+        values, result = _values(self.domain, system), Evaluation(claim.id, self.name)
+        for name, ends in self.domain.items():
+            facts = within(values[name], *interval(ends, values))
+            result.assumptions[f"{name} in range"] = all(truth(fact, {}) for fact in facts)
+        with result.excusing(claim):
+            reading, point = guarded(claim, partial(_at, claim, self.domain, values))
+            result.note(Trace(hypotheses=_hypotheses(reading, point)))
+            links = _links(reading, point)
+            broken = [truth(statement_of(link), point) is False for link in reading.links]
+            result.sign, result.measured, result.bound, _ = links[broken.index(any(broken))]
+            result.violated = any(broken) and all(result.assumptions.values())
         return result
 
     def observe(self, claim: Claim, values: Values) -> list[Observation]:
-        links = numbers_at(claim, self.domain, values)
-        trace = Trace(links=[link._replace(measured=float(link[1]), bound=float(link[2])) for link in links])
+        reading, point = _at(claim, self.domain, _values(self.domain, values))
+        trace = Trace(hypotheses=_hypotheses(reading, point), links=_links(reading, point))
         return [Observation(trace, True, SAME_IN_BALLS)]
 
     def ordinary(self, claim: Claim) -> list[Values]:
-        drawn = generator(0, "baseline").uniform(0.2, 3, (_ORDINARY, len(self.domain))).round(3)
-        points = [coordinates(self.domain, free.tolist()) for free in drawn]
-        return [{name: float(f"{float(x):.6g}") for name, x in point.items()} for point in points]
+        points = []
+        for free in generator(0, "baseline").uniform(0.2, 3, (_ORDINARY, len(self.domain))).round(3):
+            point: dict[str, Any] = {}
+            for (name, ends), t in zip(self.domain.items(), free.tolist(), strict=True):
+                point[name] = placed(exact(t), *interval(ends, point))
+            points.append({name: float(f"{float(x):.6g}") for name, x in point.items()})
+        return points
 
 
-def _meant(number: sympy.Float) -> sympy.Rational:
-    """The short decimal or the simple fraction, such as 1 / 3, of which `number` is the rounding."""
-    value = float(number)
-    for guess in (sympy.Rational(f"{value:.10g}"), sympy.Rational(value).limit_denominator(10**4)):
-        if math.isclose(guess, value, rel_tol=1e-15):
-            return guess
-    raise InputError(f"{value} is a rounded number. Write it exactly, with sympy.sqrt or sympy.Rational.")
-
-
-def _exact(x: Any) -> Any:
-    x = sympy.sympify(x, strict=True)
-    return x.xreplace({number: _meant(number) for number in x.atoms(sympy.Float)})
-
-
-def _interval(ends: tuple[Any, Any], earlier: dict[str, Any]) -> list[Any]:
-    return [_exact(call(end, earlier) if isfunction(end) else end) for end in ends]
-
-
-def coordinates(domain: Domain, free: list[Any]) -> dict[str, Any]:
-    """Map positive numbers, one for each argument, onto the claim's open intervals."""
-    values: dict[str, Any] = {}
-    for (name, ends), t in zip(domain.items(), map(_exact, free), strict=True):
-        low, high = _interval(ends, values)
-        if low == -sympy.oo:
-            values[name] = t - 1 / t if high == sympy.oo else high - t
-        else:
-            values[name] = low + t if high == sympy.oo else low + (high - low) * t / (1 + t)
-    return values
-
-
-def links_at(claim: Claim, values: dict[str, Any]) -> list[Link]:
-    links = relate(claim, values, Trace())
-    exact = [[_exact(side) for side in link[1:3]] for link in links]
-    return [Link(link.sign, x, y, link.label) for link, (x, y) in zip(links, exact, strict=True)]
-
-
-def numbers_at(claim: Claim, domain: Domain, values: Mapping[str, Any]) -> list[Link]:
-    """The links at one point. Symbols that the claim brings itself take fixed values in (0, 1)."""
-    links = links_at(claim, _point(domain, values))
-    symbols = sorted(
-        {symbol for link in links for side in link[1:3] for symbol in side.free_symbols}, key=str
-    )
-    fixed = {symbol: sympy.Rational(2, 2 * i + 5) for i, symbol in enumerate(symbols)}
-    return [Link(sign, x.xreplace(fixed), y.xreplace(fixed), label) for sign, x, y, label in links]
-
-
-def _slack(link: Link) -> Any:
-    return link.measured - link.bound if link.sign == "≥" else link.bound - link.measured
-
-
-def _proved(link: Link) -> bool:
-    slack = sympy.factor(sympy.together(_slack(link)))
-    if link.sign == "=":
-        return bool(slack == 0 or sympy.simplify(slack) == 0)
-    if slack.is_nonnegative or sympy.simplify(slack).is_nonnegative:
-        return True
-    if len(slack.free_symbols) != 1 or not slack.is_rational_function():
-        return False
-    # A rational function keeps one sign on (0, ∞) if no factor of odd multiplicity has a root there.
-    top, bottom = sympy.fraction(slack)
-    product = sympy.Poly(top * bottom, *slack.free_symbols)
-    if not all(coefficient.is_Rational for coefficient in product.coeffs()):
-        return False
-    constant, factors = product.sqf_list()
-    odd = [factor for factor, power in factors if power % 2]
-    rootless = all(factor.count_roots(0) == (factor.eval(0) == 0) for factor in odd)
-    return rootless and bool(constant * math.prod(factor.eval(1) for factor in odd) > 0)
-
-
-def _points(count: int, seed: int) -> Iterator[list[Any]]:
-    yield from map(list, itertools.islice(itertools.product(_GRID, repeat=count), _POINTS))
-    rng = generator(seed, "points")
-    for _ in range(_POINTS):
-        yield [sympy.Rational(f"{10 ** (2 * rng.standard_normal()):.2g}") for _ in range(count)]
-
-
-def _broken(link: Link) -> bool:
-    slack = _slack(link)
-    if (
-        not slack.is_Rational
-        and abs(slack.evalf(EXACT_DIGITS)) < EXACT_TIE * (abs(link.bound) + abs(link.measured)).evalf()
-    ):
-        return False
-    return bool(slack.is_nonzero if link.sign == "=" else slack.is_negative)
-
-
-def _point(domain: Domain, values: Mapping[str, Any]) -> dict[str, Any]:
-    if missing := [name for name in domain if not isinstance(values.get(name), int | float)]:
+def _values(domain: Domain, given: Mapping[str, Any]) -> dict[str, Any]:
+    if missing := [name for name in domain if not isinstance(given.get(name), int | float)]:
         raise InputError(f"{missing[0]} must be given as a number: use --set {missing[0]}=VALUE.")
-    return {name: sympy.Rational(repr(float(values[name]))) for name in domain}
+    return {name: sympy.Rational(repr(float(given[name]))) for name in domain}
 
 
-def _ranges(domain: Domain, point: dict[str, Any]) -> dict[str, bool]:
-    ranges = {name: _interval(ends, point) for name, ends in domain.items()}
-    return {f"{name} in range": bool(low < point[name] < high) for name, (low, high) in ranges.items()}
+def _at(claim: Claim, domain: Domain, values: dict[str, Any]) -> tuple[Reading, Point]:
+    """The claim at `values`, and a value for each symbol that is left in it."""
+    if reading := in_numbers(claim, values):
+        return reading, reading.fixed()
+    reading, intervals = in_symbols(claim, domain)
+    return reading, {**reading.fixed(), **{symbol: values[symbol.name] for symbol in intervals}}
 
 
-def _settle(claim: Claim, domain: Domain, seed: int) -> Result:
-    symbols = [sympy.Dummy(name, positive=True) for name in domain]
-    links = links_at(claim, coordinates(domain, symbols))
-    unproved = [link for link in links if not _proved(link)]
-    if not unproved:
-        return conclude(claim, "proved", certified=True)
-    for point, link in itertools.product(_points(len(symbols), seed), unproved):
-        there = dict(zip(symbols, point, strict=True))
-        at = link._replace(measured=link.measured.subs(there), bound=link.bound.subs(there))
-        if at.measured.is_real and at.bound.is_real and _broken(at):
-            values = coordinates(domain, point)
-            if not all(_ranges(domain, values).values()):
-                continue  # an interval whose ends depend on other arguments is empty here
-            witness = {name: float(value) for name, value in values.items()}
-            sides = {"measured": float(at.measured), "bound": float(at.bound), "link": link.label}
-            message = "It fails at " + ", ".join(f"{name} = {value}" for name, value in values.items()) + "."
-            return conclude(claim, "refuted", certified=True, witness=witness, message=message, **sides)
-    return conclude(claim, "unconfirmed", message="sympy found neither a proof nor a counterexample.")
+def _in_floats(link: Link, point: Point) -> Link:
+    sides = (value_at(side, point) for side in (link.measured, link.bound))
+    measured, bound = (z.real if not z.imag else float("nan") for z in map(complex, sides))
+    return link._replace(measured=measured, bound=bound)
+
+
+def _links(reading: Reading, point: Point) -> list[Link]:
+    for condition in reading.conditions:
+        if condition.kind != "branch" and truth(condition.statement, point) is False:
+            raise InputError(f"The claim has no value here: {shown(condition.subject)} is not a real number.")
+    return [_in_floats(link, point) for link in reading.links]
+
+
+def _hypotheses(reading: Reading, point: Point) -> list[Hypothesis]:
+    found = []
+    for name, statements, links in reading.premises:
+        holds = all(truth(statement, point) for statement in statements)
+        sides = (_in_floats(link, point) for link in links)
+        link = max(sides, key=lambda link: number(link.ratio()), default=None)
+        found.append(Hypothesis(name, holds, link, number(link.ratio()) if link else None))
+    return found
 
 
 def _attempt(claim: Claim, seed: int) -> Result:
     assert isinstance(claim.rule, Symbolic)
-    return guarded(claim, partial(_settle, claim, claim.rule.domain, seed))
+    return guarded(claim, partial(settle, claim, claim.rule.domain, seed))

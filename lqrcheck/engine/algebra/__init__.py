@@ -1,0 +1,1 @@
+"""Exact scalar algebra: what a symbolic claim says, and whether that holds."""

@@ -95,7 +95,7 @@ def change(outcome: Outcome, again: Outcome) -> float:
         return 0.0 if before == after else _UNSCALED * min(1, abs(after / before - 1))
 
 
-def _as_operand(value: object) -> object:
+def _as_operand(value: Any) -> Any:
     with precision(_PRECISIONS[0]):  # as an operand of a ball, a long float gets a few ulps
         return to_balls(np.zeros(np.shape(value))) + value
 

@@ -155,6 +155,8 @@ def run(claim: Claim, values: Values, supplied: Values, *, enforce: bool, balls:
         return Outcome("excluded", trace, trace.hypotheses[-1].name)
     except NumericalError as error:
         if balls and isinstance(error, AsymmetryError):  # in balls it is not round-off
+            if not enforce:
+                return Outcome("undefined", trace, describe(claim, error))
             raise ClaimError(describe(claim, error)) from error
         return Outcome("numerical", trace, str(error), tied=isinstance(error, TieError))
     except ClaimError:

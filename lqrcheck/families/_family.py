@@ -2,12 +2,14 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from ..linalg._balls.recheck import choosing
 from ..systems._plant import Timebase, check_timebase
 from ._genes import Draw, Genome, Source
 from ._input import Input, Values, as_input, by, call, coerce, constant, enclose, parameters
@@ -146,7 +148,9 @@ class Family:
             elif (maker := spec.default if spec.free else spec.make) is not None:
                 for other in parameters(maker):
                     get(other)
-                done[name] = None if missing else call(maker, done)
+                with choosing() if spec.free else nullcontext():
+                    value = None if missing else call(maker, done)
+                done[name] = enclose(value, spec) if balls and spec.free and value is not None else value
             else:
                 done[name] = None
                 missing.append(name)

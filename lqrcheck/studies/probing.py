@@ -34,6 +34,8 @@ def _reading(name: str, base: Result, without: Result) -> dict[str, Any]:
         needed, message = True, "needed: the claim is refuted without it"
     elif without.reason == "error":
         needed, witness, message = True, without.worst, f"needed: {without.message}"
+    elif without.verdict == "proved":
+        needed, message = False, "it is proved without it"
     elif without.verdict == "supported":
         needed, message = False, "no counterexample was found without it"
         message += "" if base.hypotheses[name] else ", but the family never broke it"
@@ -51,12 +53,11 @@ def _reading(name: str, base: Result, without: Result) -> dict[str, Any]:
 def probe(
     *targets: str | Path | Claim, budget: str = "default", seed: int = 0, jobs: int | None = 1
 ) -> list[Probe]:
-    """Check each claim, then check each supported one again without each named hypothesis in turn."""
+    """Check each claim, then check each that passes again without each named hypothesis in turn."""
     claims, settings = select(targets), Settings(budget_named(budget), seed)
     bases = dict(drive([plan(claim, settings) for claim in claims], jobs=jobs))
-    trials = [
-        (i, name) for i in sorted(bases) if bases[i].verdict == "supported" for name in bases[i].hypotheses
-    ]
+    passed = [i for i in sorted(bases) if bases[i].verdict == claims[i].rule.success]
+    trials = [(i, name) for i in passed for name in bases[i].hypotheses]
     variants = [replace(claims[i], dropped=frozenset([name])) for i, name in trials]
     without = dict(drive([plan(variant, settings) for variant in variants], jobs=jobs))
     probes = [

@@ -8,8 +8,8 @@ import sympy
 
 import lqrcheck as lq
 from lqrcheck.claims.derivations import named, used_by
-from lqrcheck.report.mathml import typeset
 from lqrcheck.report.errata import errata
+from lqrcheck.report.mathml import typeset
 from lqrcheck.report.statements import describe
 from lqrcheck.runtime.discovery import catalogue
 from lqrcheck.studies import baseline
@@ -17,7 +17,7 @@ from lqrcheck.studies import baseline
 ROOT = Path(__file__).parents[2]
 BASELINE = ROOT / "properties" / "baseline.json"
 CLAIMS = catalogue()
-KNOWN = list(CLAIMS.values())
+KNOWN = CLAIMS.values()  # no list, which the plugin would collect as tests
 SECTIONS = {"3.1": 4, "3.2": 1, "4.0": 7, "5.1": 6, "5.2": 11, "6.1": 18, "6.2": 21}
 HEADLINE = ["prop-3.1.1", "thm-5.1.1", "thm-5.2.8", "thm-6.1.1", *(f"thm-6.2.{k}" for k in range(1, 6))]
 FORMULAS = {

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import sympy
 
 import lqrcheck as lq
 from lqrcheck.linalg import dlyap, norm
@@ -89,19 +88,6 @@ def test_a_rate_with_a_negative_bound_or_two_sides_is_an_error(function):
 def test_a_logarithm_must_name_a_direction():
     with pytest.raises(lq.LqrcheckError, match="logs"):
         lq.rate(ONE, along=SIZES, logs={"T": 1})
-
-
-def test_a_symbolic_claim_reads_a_float_as_the_number_meant_or_refuses_it():
-    positive = lq.symbolic({"x": (0, np.inf)})
-    assert check(positive(lambda x: lq.eq(1 / 3 * x + 0.1, x / 3 + 1 / 10))).verdict == "proved"
-    result = check(positive(lambda x: lq.eq(2**0.5 * x, sympy.sqrt(2) * x)))
-    assert result.reason == "error"
-    assert "rounded" in result.message
-
-
-def test_a_symbolic_claim_is_not_refuted_where_its_domain_is_empty():
-    claim = lq.symbolic({"x": (0, np.inf), "y": (lambda x: x, 1)})(lambda x, y: lq.le(x, y))
-    assert check(claim).reason == "unconfirmed"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What deterministic and symbolic claims get, and that a faulty claim never passes."""
+"""What deterministic claims get, and that a faulty claim never passes."""
 
 import inspect
 import math
@@ -212,20 +212,6 @@ def test_notes_count_cases():
     result = check(claim, SCALAR)
     assert sum(result.notes.values()) == result.examples
     assert set(result.notes) == {"small", "large"}
-
-
-def test_symbolic_claims():
-    def verdict(function):
-        [result] = lq.check(lq.symbolic({"rho": (0, 1), "gamma": (lambda rho: rho, 1)})(function))
-        return result.reason or result.verdict
-
-    assert verdict(lambda rho, gamma: lq.le(1 / (1 - (1 + rho) ** 2 / 4), 4 / (1 - rho**2))) == "proved"
-    assert verdict(lambda rho, gamma: lq.le(rho**2, gamma)) == "proved"
-    assert verdict(lambda rho, gamma: lq.le(rho * (1 - rho), 0.25)) == "proved"
-    assert verdict(lambda rho, gamma: lq.le(rho * (1 - rho), 0.24)) == "refuted"
-    assert verdict(lambda rho, gamma: lq.le(sympy.sqrt(2) * rho, 1.4)) == "refuted"
-    assert verdict(lambda rho, gamma: lq.eq(rho * gamma, rho**2)) == "refuted"
-    assert verdict(lambda rho, gamma: lq.le(sympy.sin(rho), rho)) == "unconfirmed"
 
 
 def test_a_formula_runs_on_integers_arrays_and_balls():

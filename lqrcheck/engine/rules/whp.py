@@ -69,7 +69,7 @@ def judge(ratios: np.ndarray, delta: float, most: int, refute: float, support: f
 
 
 def _discard_round_off(claim: Claim, failing: list[Case]) -> Plan[None]:
-    """Give a fault to each case that fails by what cancellation left, or by what other rounding would change."""
+    """Give a fault to each case that fails by what cancellation left, or by the luck of its rounding."""
     noises = yield [Task(round_off.noise, claim, (case.values, case.sizes)) for case in failing]
     for case, [noise] in zip(failing, noises, strict=True):
         failed = case.samples.measured[case.samples.ratio > 1]

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -55,3 +55,10 @@ def rechecking(recheck: Recheck) -> Iterator[Recheck]:
         yield recheck
     finally:
         RECHECK.reset(token)
+
+
+@contextmanager
+def choosing() -> Iterator[None]:
+    """For code that picks part of an instance. Whatever float it picks is exact, so none is doubted."""
+    with rechecking(Recheck(recheck.lifting)) if (recheck := RECHECK.get()) else nullcontext():
+        yield

@@ -4,25 +4,21 @@ Each root, maximum or other function becomes a variable, tied to its arguments b
 point that meets the statements is then a solution, so having none is a proof. The converse may fail.
 """
 
-import math
 from collections.abc import Iterator, Sequence
-from itertools import chain, product
+from itertools import chain, combinations
 from typing import Any
 
 import sympy
 from flint import fmpq, fmpq_mpoly_ctx
 from sympy.core.evalf import PrecisionExhausted
 
-from .cells import Constraint, Solver, TooHardError
 from .numbers import Point, compared, negation
+from .solving import Solver, TooHardError
 
-#: The highest power that is multiplied out, and the most cases that are tried. More would take minutes.
-_POWER, _CASES = 200, 512
+#: The highest power that is multiplied out. More would take minutes.
+_POWER = 200
 #: The digits to which a constant such as π is enclosed: far more than a typed decimal has.
 _DIGITS = 30
-
-#: Alternatives, each of which is constraints that all hold.
-Cases = list[list[Constraint]]
 
 
 def _is_arithmetic(node: Any) -> bool:
@@ -89,16 +85,11 @@ def _known(node: Any, y: Any) -> list[list[tuple[Any, ...]]]:
     return [[]]
 
 
-def _all_of(parts: Sequence[Cases]) -> Cases:
-    if math.prod(map(len, parts)) > _CASES:
-        raise TooHardError
-    return [list(chain.from_iterable(choice)) for choice in product(*parts)]
-
-
 class _Translation:
     def __init__(self, statements: Sequence[Any]) -> None:
         self.unknowns = list(dict.fromkeys(chain.from_iterable(map(_unknowns, statements))))
         context = fmpq_mpoly_ctx.get(("x", len(self.unknowns) + 1), "lex")  # flint needs at least one
+        self.solver = Solver(len(self.unknowns))
         self._one = context.constant(1)
         self._fractions = {node: (context.gen(i), self._one) for i, node in enumerate(self.unknowns)}
 
@@ -124,20 +115,25 @@ class _Translation:
         self._fractions[node] = top, bottom
         return top, bottom
 
-    def cases(self, statement: Any) -> Cases:
-        if isinstance(statement, sympy.And):
-            return _all_of([self.cases(part) for part in statement.args])
-        if isinstance(statement, sympy.Or):
-            return [case for part in statement.args for case in self.cases(part)]
+    def formula(self, statement: Any) -> Any:
+        """That `statement` holds, and its sides have no pole."""
+        solver = self.solver
+        if isinstance(statement, sympy.And | sympy.Or):
+            join = solver.all_of if isinstance(statement, sympy.And) else solver.any_of
+            return join(map(self.formula, statement.args))
         if not statement.is_Relational:
-            return [[]] if statement else []
-        if statement.rel_op in ("<", "<="):
-            statement = statement.reversed
+            return solver.all_of([]) if statement else solver.any_of([])
         top, bottom = self._fraction(sympy.Add(statement.lhs, -statement.rhs, evaluate=False))
         poly = top if statement.rel_op in ("==", "!=") else top * bottom
-        return [[Constraint(poly, statement.rel_op), Constraint(bottom, "!=")]]
+        return solver.all_of([solver.sign(poly, statement.rel_op), solver.sign(bottom, "!=")])
 
-    def definition(self, node: Any) -> Cases:
+    def _either(self, alternatives: Sequence[Sequence[Any]], arguments: Sequence[Any]) -> Any:
+        """That all statements of one of `alternatives` hold, unless one of `arguments` has a pole."""
+        solver = self.solver
+        poles = [solver.sign(self._fraction(x)[1], "==") for x in arguments if isinstance(x, sympy.Expr)]
+        return solver.any_of([*(solver.all_of(map(self.formula, facts)) for facts in alternatives), *poles])
+
+    def definition(self, node: Any) -> Any:
         y = sympy.Dummy(real=True)
         self._fractions[y] = self._fractions[node]
         alternatives = [[compared(*fact) for fact in facts] for facts in _known(node, y)]
@@ -148,43 +144,22 @@ class _Translation:
                 for i, (value, _) in enumerate(node.args)
             ]
             alternatives.append([*map(negation, tests)])
-        cases = [case for facts in alternatives for case in _all_of([*map(self.cases, facts)])]
-        # Where an argument has a pole, nothing is known.
-        bottoms = [self._fraction(x)[1] for x in node.args if isinstance(x, sympy.Expr)]
-        return cases + [[Constraint(bottom, "==")] for bottom in bottoms if not bottom.is_constant()]
+        return self._either(alternatives, node.args)
 
-    def monotony(self) -> Iterator[Cases]:
-        """That two exponentials, or two logarithms, are in the order of their arguments.
-
-        More than two are left unordered, since the cases would multiply past what is tried.
-        """
+    def monotony(self) -> Iterator[Any]:
+        """That two exponentials, or two logarithms, are in the order of their arguments."""
         for function in (sympy.exp, sympy.log):
-            pair = [node for node in self.unknowns if isinstance(node, function)]
-            if len(pair) == 2:
-                (f, g), (x, y) = pair, (node.args[0] for node in pair)
+            for f, g in combinations([node for node in self.unknowns if isinstance(node, function)], 2):
+                x, y = f.args[0], g.args[0]
                 orders = [(compared(x, sign, y), compared(f, sign, g)) for sign in ("<", "==", ">")]
-                cases = [case for order in orders for case in _all_of([*map(self.cases, order)])]
-                yield [*cases, [Constraint(self._fraction(x)[1] * self._fraction(y)[1], "==")]]
+                yield self._either(orders, (x, y))
 
 
 def candidates(statements: Sequence[Any]) -> Iterator[Point]:
     """Points that may meet all of `statements`. If this ends with none, and does not raise, nothing does."""
-    translation, solver = _Translation(statements), Solver()
-    stated = [translation.cases(statement) for statement in statements]
-    if not any(all(c.allows(0) for c in case if c.poly.is_zero()) for case in _all_of(stated)):
-        return  # an identity, for which nothing need be known of the functions in it
-    skipped = False
-    for case in _all_of(
-        [*stated, *map(translation.definition, translation.unknowns), *translation.monotony()]
-    ):
-        try:
-            for solution in solver.solutions(case):
-                yield {
-                    node: solution.get(i, sympy.S.One)
-                    for i, node in enumerate(translation.unknowns)
-                    if node.is_Symbol
-                }
-        except TooHardError:
-            skipped = True
-    if skipped:
-        raise TooHardError
+    translation = _Translation(statements)
+    formulas = [*map(translation.formula, statements)]
+    formulas += [*map(translation.definition, translation.unknowns), *translation.monotony()]
+    symbols = {i: node for i, node in enumerate(translation.unknowns) if node.is_Symbol}
+    for values in translation.solver.solutions(formulas, list(symbols)):
+        yield dict(zip(symbols.values(), values, strict=True))

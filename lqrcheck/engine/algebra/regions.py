@@ -8,13 +8,13 @@ from typing import Any
 
 import sympy
 
-from .cells import TooHardError
 from .domains import Intervals, assumptions, coordinates, interval_of, scattered, within
 from .numbers import Point, negation, truth
 from .polynomials import candidates
+from .solving import TooHardError
 
-#: Plain points, tried before the solver's since they read better, and the most that the solver may offer.
-_PLAIN, _OFFERED = 9, 100
+#: Plain points, tried before the solver's since they read better.
+_PLAIN = 9
 #: The largest numerator or denominator put into an exponent or a factorial, whose exact value would be vast.
 _HEIGHT = 10**4
 #: What sympy must know of left − right for each comparison to hold.
@@ -99,7 +99,7 @@ class Region:
     def _offers(self, statements: Sequence[Any]) -> Iterator[Point]:
         anywhere = dict.fromkeys([*self.intervals, *self.own], sympy.S.One)
         with suppress(TooHardError):
-            for point in islice(candidates([*statements, *self.facts]), _OFFERED):
+            for point in candidates([*statements, *self.facts]):
                 yield {**anywhere, **point}
 
     def _rounded(self, point: Point) -> Point:

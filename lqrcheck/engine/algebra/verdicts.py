@@ -142,7 +142,7 @@ def _judge(claim: Claim, reading: Reading, region: Region) -> tuple[str, dict[st
         return "unconfirmed", {"message": message}
     if unproved:
         part = f" for {unproved[0].label}" if unproved[0].label else ""
-        return "unconfirmed", {"message": f"sympy found neither a proof nor a counterexample{part}."}
+        return "unconfirmed", {"message": f"Neither a proof nor a counterexample was found{part}."}
     factors = {f.as_base_exp()[0] for pole in poles for f in sympy.Mul.make_args(sympy.factor(pole.lhs))}
     proviso = " and ".join(sorted(f"{shown(factor)} ≠ 0" for factor in factors if not factor.is_nonzero))
     return "proved", {"certified": True, "message": proviso and f"It holds wherever {proviso}."}

@@ -1,6 +1,7 @@
 """Evaluating a claim in balls, so that nothing which is reported can be round-off."""
 
 import math
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -120,12 +121,17 @@ def enclosed(claim: Claim, values: Values, supplied: Values, *, enforce: bool = 
     return _enclosed(claim, values, supplied, enforce, None)[0]
 
 
+def _generators(supplied: Values) -> Values:
+    return {name: deepcopy(x) for name, x in supplied.items() if isinstance(x, np.random.Generator)}
+
+
 def _enclosed(
     claim: Claim, values: Values, supplied: Values, enforce: bool, shake: int | None
 ) -> tuple[Outcome, Recheck]:
     def attempt(bits: int, lifting: bool) -> tuple[Outcome, Recheck]:
         with precision(bits), rechecking(Recheck(lifting, shake)) as recheck, np.errstate(all="ignore"):
-            return run(claim, values, supplied, enforce=enforce, balls=True), recheck
+            # Each attempt gets a copy of any generator, so that all see the same random numbers.
+            return run(claim, values, supplied | _generators(supplied), enforce=enforce, balls=True), recheck
 
     lifting = True
     for bits in (claim.rule.bits, 4 * claim.rule.bits) if claim.rule.bits else _PRECISIONS:

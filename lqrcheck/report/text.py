@@ -46,6 +46,14 @@ def instance(values: Mapping[str, Any], indent: str = "    ") -> list[str]:
     return [line if len(line) < 600 else line[:200] + " ..." for line in lines]
 
 
+def _excess(curve: Mapping[str, Any]) -> str:
+    """The exponent with which a rate's worst constant ends. A file from an earlier version has none."""
+    if "slope_interval" not in curve:
+        return ""
+    low, high = (number(None if x is None else round(x, 3) + 0.0, 3) for x in curve["slope_interval"])
+    return f"; its constant ends with the exponent {low if low == high else f'{low} to {high}'}"
+
+
 def details(result: Result, label: str = "") -> list[str]:
     """The evidence behind a verdict."""
     lines = [f"{label or result.id}: {verdict(result)}"]
@@ -66,7 +74,7 @@ def details(result: Result, label: str = "") -> list[str]:
     lines += [f"  {text}: {count} instances" for text, count in result.notes.items()]
     for curve in result.curves if look(result.kind).constant else ():
         fitted, stated = number(curve["exponent"], 2), number(curve["stated"], 2)
-        lines.append(f"  along {curve['name']}: fitted exponent {fitted}, stated {stated}")
+        lines.append(f"  along {curve['name']}: fitted exponent {fitted}, stated {stated}{_excess(curve)}")
     if result.witness is not None:
         title = "witness" if result.verdict == "refuted" else "candidate"
         lines += [f"  {title}:", *instance(result.witness)]

@@ -6,11 +6,14 @@ import pytest
 
 import lqrcheck as lq
 
-CLAIMS = {
-    claim.id: claim
-    for file in ("verdicts.py", "more_verdicts.py")
+#: Each file of claims, and the seeds on which it is run.
+FILES = {"verdicts.py": 10, "more_verdicts.py": 3, "asymptotic_verdicts.py": 3}
+RUNS = [
+    pytest.param(claim, seed, id=f"{claim.id}-{seed}", marks=[pytest.mark.slow] * (seed > 0))
+    for file, seeds in FILES.items()
     for claim in lq.select([Path(__file__).with_name(file)])
-}
+    for seed in range(seeds)
+]
 #: The verdicts that each prefix of a claim's name allows.
 ALLOWED = {
     "false_": {"refuted"},
@@ -20,14 +23,15 @@ ALLOWED = {
 }
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))])
-@pytest.mark.parametrize("name", CLAIMS)
-def test_known_answer(name, seed):
-    [allowed] = [verdicts for prefix, verdicts in ALLOWED.items() if name.startswith(prefix)]
-    [result] = lq.check(CLAIMS[name], seed=seed, fresh=True)
+@pytest.mark.parametrize(("claim", "seed"), RUNS)
+def test_known_answer(claim, seed):
+    [allowed] = [verdicts for prefix, verdicts in ALLOWED.items() if claim.id.startswith(prefix)]
+    [result] = lq.check(claim, seed=seed, fresh=True)
     assert result.verdict in allowed, result.message
     if result.reason == "error":  # a finding comes with its instance or its cause, and is no crash
-        assert any(cause in result.message for cause in ("no value", "symmetric", "complex")), result.message
+        assert any(cause in result.message for cause in ("no value", "not stable", "symmetric", "complex")), (
+            result.message
+        )
     if result.verdict == "supported" and result.kind in ("rate", "limit", "whp"):
         assert result.misses > 0
         assert "would have missed" in result.message

@@ -1,9 +1,8 @@
-"""The search for the worst instances along one direction of a rate, and the verdict on their envelope."""
+"""The verdict along one direction of a rate, from the envelope of its worst instances."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,23 +12,24 @@ from ..budgets import FALSE_SUPPORT, Settings
 from ..sampling import intervals, round_off
 from ..sampling.cases import Case
 from ..sampling.looks import FIRST_LOOK, looks, sample
-from ..sampling.selection import Breeding, plainer, ranked
+from ..sampling.selection import plainer
 from ..tasks import Plan, Task
 from .growth import FEWEST, MANY_DECADES, Growth
-from .ladders import Direction, Ladder, build, try_build
+from .ladders import Direction, Ladder, lengthen
+from .scouting import Scout
 
-#: The trials that score an instance.
-_PILOT = 24
-#: The generations and the children of each, without and with sampling, at the default budget.
-_EXACT_BREEDING, _SAMPLED_BREEDING = (4, 12), (2, 4)
 #: The one-sided level at which sampled growth counts as sure.
 _REFUTE = 1e-6
 #: A quantile is judged only once this many trials lie beyond it.
 _FEWEST_IN_TAIL = 10
 #: Growth is put down to the claim's own floats if an error in them moves the last ratio by this share.
 _DOUBTFUL = 0.1
-#: Ladders built in one task.
-_CHUNK = 10
+#: So many drawn instances are judged too, if the search has climbed round-off.
+_UNCLIMBED = 10
+#: An instance is among the worst within the first factor, and has nothing to do with them beyond the second.
+_NEAR, _REMOTE = math.log(10), math.log(1e3)
+#: The errors by which pilot trials must show growth for it to be followed up.
+_PILOT_Z = 2
 
 
 class Finding(NamedTuple):
@@ -49,55 +49,16 @@ class Finding(NamedTuple):
 class Envelope:
     way: Direction
     settings: Settings
-    seen: Counter[str] = field(default_factory=Counter)
-    passed_over: Counter[str] = field(default_factory=Counter)
-    ladders: dict[Case, Ladder] = field(default_factory=dict)
     trials: int = 0
 
     @property
     def claim(self) -> Claim:
         return self.way.claim
 
-    # The search
-
-    def _appraise(self, bases: list[Case]) -> Plan[list[float]]:
-        """How high each instance's constant would be at the far end of the longest extension."""
-        claim, seed = self.claim, self.settings.seed
-        chunks = [bases[i : i + _CHUNK] for i in range(0, len(bases), _CHUNK)]
-        built: list[Ladder | None] = []
-        for found, seen in (
-            yield [Task(build, claim, (self.way.name, self.way.rungs, c, seed)) for c in chunks]
-        ):
-            built += found
-            self.seen.update(seen)
-        cases = [case for ladder in built if ladder for case in ladder.cases]
-        yield from sample(claim, cases, _PILOT if claim.random else 1, seed, "pilot", trying=True)
-        scores = []
-        for base, ladder in zip(bases, built, strict=True):
-            growth = self.way.growth(self.way.rungs, [ladder]) if ladder and not ladder.fault else None
-            if ladder and growth and len(growth.y) == len(self.way.rungs):
-                self.ladders[base] = ladder
-                scores.append(growth.projected(self.way.reach(self.way.rungs)))
-            else:
-                self.passed_over.update([ladder.fault or "a rung had no value"] if ladder else [])
-                scores.append(math.nan)
-        return scores
-
-    def _finalists(self, order: list[Case]) -> list[Ladder]:
-        """The likeliest to grow past the rest, and the worst at each rung that the verdict will read."""
-        ladders = [self.ladders[base] for base in order]
-        table = np.array([self.way.constants(ladder)[0] for ladder in ladders])
-        champions = table.argmax(axis=0)[0 if self.way.redraws or not self.claim.random else -3 :]
-        climbers = range(min(len(ladders), 1 if self.claim.random else 3))
-        witnesses = [i for i, base in enumerate(order) if not base.genes]
-        return [ladders[i] for i in dict.fromkeys([*witnesses, *climbers, *champions[::-1]])]
-
-    # The verdict
-
     def _confirm(self, ladders: list[Ladder], *, rigorous: bool) -> Plan[bool]:
         """Put NaN in place of round-off, or for an exact claim its value in balls. Say if any was found."""
         cases = [case for ladder in ladders for case in ladder.cases]
-        noises = yield [Task(round_off.noise, self.claim, (case.values, case.sizes)) for case in cases]
+        noises = yield [Task(round_off.noise, self.claim, (c.values, c.sizes, rigorous)) for c in cases]
         suspects = [
             case for case, noise in zip(cases, noises, strict=True) if rigorous or not (noise == 0).all()
         ]
@@ -134,12 +95,14 @@ class Envelope:
         if np.isinf(np.exp(2 * np.array(limits[0][-2:]))).all():
             return found._replace(verdict="growing", remark="The measured side is infinite.")
         if growth.has_stopped(z, resolution):
-            return found._replace(verdict="supported", missed=growth.missed(z, resolution))
+            return found._replace(verdict="supported", missed=growth.missed(z))
         if self.way.redraws or self.claim.random:
             steady = [found.ladder] if growth.is_steady(sure, smooth=False) else []
         else:
             alone = [(ladder, self.way.growth(rungs, [ladder])) for ladder in ladders]
-            steady = [ladder for ladder, own in alone if len(own.y) == known and own.is_steady(sure)]
+            lowest = -math.inf if growth.is_staircase else growth.y[-1] - _NEAR
+            near = [(ladder, own) for ladder, own in alone if len(own.y) == known and own.y[-1] >= lowest]
+            steady = [ladder for ladder, own in near if own.is_steady(sure)]
         if steady:
             return found._replace(verdict="growing", ladder=steady[0])
         return found._replace(
@@ -183,33 +146,46 @@ class Envelope:
     def _lengthened(self, rungs: Sequence[float], ladders: list[Ladder]) -> Plan[list[Ladder]]:
         """The ladders whose instances still meet the hypotheses, and can be run, on these longer rungs."""
         claim, seed = self.claim, self.settings.seed
-        built = yield [
-            Task(try_build, claim, (self.way.name, rungs, [ladder.base], seed)) for ladder in ladders
-        ]
-        longer = [ladder for [ladder], _ in built if ladder]
+        built = yield [Task(lengthen, claim, (self.way.name, rungs, ladder.base, seed)) for ladder in ladders]
+        longer = [ladder for ladder in built if ladder]
         if not claim.random:
             yield from sample(
                 claim, [case for ladder in longer for case in ladder.cases], 1, seed, trying=True
             )
         return [ladder for ladder in longer if not ladder.fault]
 
-    def follow(self, bases: list[Case]) -> Plan[Finding]:
+    def follow(self, scout: Scout, bases: list[Case]) -> Plan[Finding]:
+        if not (ladders := (yield from scout.finalists(bases))):
+            cause = next(iter(scout.passed_over), "")
+            verdict = "numerical" if cause and not scout.seen.total() else "vacuous"
+            return Finding(self.way.name, verdict, remark=cause)
+        ordinary = scout.ordinary(bases)
+        if not self.claim.random and (yield from self._confirm(ladders, rigorous=False)):
+            # The search has climbed round-off, so the instances that it started from get their turn.
+            ladders = list(dict.fromkeys([*ladders, *scout.drawn(bases)[:_UNCLIMBED]]))
+        found = yield from self._pursue(ladders)
+        if found.verdict == "supported" and ordinary and not self.way.redraws:
+            return (yield from self._beneath(found, ordinary))
+        return found
+
+    def _beneath(self, found: Finding, ordinary: list[Ladder]) -> Plan[Finding]:
+        """A few outliers that level off must not hide steady growth in all the rest."""
+        growth = self.way.growth(self.way.rungs, ordinary)
+        if len(growth.y) < len(self.way.rungs) or not growth.is_steady(_PILOT_Z):
+            return found
+        if (other := (yield from self._pursue(ordinary))).verdict != "refuted":
+            return found
+        assert found.growth
+        assert other.growth
+        if found.growth.y[-1] - other.growth.y[-1] > _REMOTE:
+            return other
+        return other._replace(verdict="unsettled", remark="It may yet level off, as the very worst do.")
+
+    def _pursue(self, ladders: list[Ladder]) -> Plan[Finding]:
+        """Judge these instances on fresh trials, and on longer ladders until the verdict is sure."""
         claim, rungs = self.claim, self.way.rungs
-        generations, brood = _SAMPLED_BREEDING if claim.random else _EXACT_BREEDING
-        brood = math.ceil(brood * claim.effort * self.settings.budget.breadth)
-        breeding = Breeding(generations, brood, self.settings.seed, f"{self.way.name} {rungs[-1]}")
-        if not (order := (yield from ranked(claim, bases, self._appraise, breeding))):
-            cause = next(iter(self.passed_over), "")
-            return Finding(
-                self.way.name, "numerical" if cause and not self.seen.total() else "vacuous", remark=cause
-            )
-        ladders = self._finalists(order)
         if claim.random:
             ladders = [Ladder(ladder.base, [case.afresh() for case in ladder.cases]) for ladder in ladders]
-        elif (yield from self._confirm(ladders, rigorous=False)):
-            # The search has climbed round-off, so the instances that it started from get their turn.
-            drawn = [self.ladders[base] for base in bases if base in self.ladders][:_CHUNK]
-            ladders = list(dict.fromkeys([*ladders, *drawn]))
         found = yield from self._settle(rungs, ladders, last=False)
         for _ in range(self.way.extensions):
             if found.verdict in ("numerical", "underpowered") or self._is_settled(found, rungs, ladders):
@@ -254,8 +230,11 @@ class Envelope:
         assert found.ladder
         top = found.ladder.cases[min(len(found.ladder.cases), len(found.rungs)) - 1]
         sizes = top.sizes[: len(found.rungs)]
-        [doubt] = yield [Task(round_off.doubt, self.claim, (top.values, sizes))]
-        if doubt > _DOUBTFUL:
+        doubt, noise = yield [
+            Task(round_off.doubt, self.claim, (top.values, sizes)),
+            Task(round_off.noise, self.claim, (top.values, sizes, self.claim.random)),
+        ]
+        if doubt > _DOUBTFUL or (self.claim.random and noise[-1] == 1):
             return found._replace(
                 verdict="numerical", remark="An error in the floats that it computes could be the cause."
             )

@@ -16,6 +16,8 @@ import numpy as np
 FEWEST = 4
 #: Without sampling error, a slope under this is flat. It absorbs such things as the rounding of a count.
 _FLAT = 2e-3
+#: No round-off that is allowed explains a slope over this.
+_FAINT = 1e-6
 #: Support allows this much more than the declared power of the logarithm, in proportion to 1 + it. With
 #: none declared, that means that at most a tenth of the constant is still to come.
 _SPARE_LOGS = 0.1
@@ -94,7 +96,7 @@ class Growth:
         return self.logs + _SPARE_LOGS * (1 + self.logs)
 
     @property
-    def _is_staircase(self) -> bool:
+    def is_staircase(self) -> bool:
         """Whether the slope jumps up and down, as it does where a count is rounded to a whole number."""
         if _reversals(self.slopes, _FLAT) > 1:
             return True
@@ -126,6 +128,8 @@ class Growth:
                 for (slope, error), allowed in [(self.slope(start, -1), self._allowed(start, self._generous))]
             )
         earlier, before, last = self.slopes[-3:]
+        if _FAINT < earlier < before < last:
+            return False  # however low it is, a slope on the rise belongs to a term that will take over
         if last > _FLAT:
             zigzag = np.count_nonzero(np.diff(self.slopes > 0)) > 1 and self.y[-1] <= self.y[:-2].max()
             return bool(zigzag or last <= self._allowed(-2, self._generous))
@@ -149,7 +153,7 @@ class Growth:
             beyond = late - z * error > max(self._allowed(-3, strict), late / 2)
             kept = _UNDECAYED_SAMPLED * np.array([early, self.slopes[-2]]) <= [late, self.slopes[-1]]
             return bool(beyond and kept.all() and early > 0)
-        if smooth and self._is_staircase:
+        if smooth and self.is_staircase:
             coarse = self._coarse
             slow = (coarse.slopes > _FLAT).all() and coarse._bends.mean() <= 1 / strict
             return bool(slow and self.x[-1] >= MANY_DECADES)
@@ -166,12 +170,17 @@ class Growth:
         slope, error = self.slope(start, -1)
         return float(self.y[-1] + distance * max(0.0, slope - error - self._allowed(start, self._generous)))
 
-    def missed(self, z: float, resolution: float) -> float:
-        """The least power that, added to this constant, would have kept it from counting as stopped."""
+    def missed(self, z: float) -> float:
+        """The least power that, added to this constant, would have kept it from counting as stopped.
+
+        Other trials might have come out `z` errors lower, and more of them would have met any resolution.
+        """
 
         def passes(power: float) -> bool:
             replicates = None if self.replicates is None else self.replicates + power * self.x
-            return replace(self, y=self.y + power * self.x, replicates=replicates).has_stopped(z, resolution)
+            return replace(self, y=self.y + power * self.x, replicates=replicates).has_stopped(
+                2 * z, math.inf
+            )
 
         powers = np.geomspace(_FLAT, _MOST_MISSED, 200)
         return float(next((power for power in powers if not passes(power)), _MOST_MISSED))

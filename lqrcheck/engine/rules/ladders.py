@@ -59,12 +59,15 @@ def build(
     return ladders, seen
 
 
-def try_build(claim: Claim, *arguments: object) -> tuple[list[Ladder | None], Counter[str]]:
-    """Past its author's last rung a claim may refuse in any way, and the ladder then just ends."""
+def lengthen(claim: Claim, name: str, rungs: Sequence[float], base: Case, seed: int) -> Ladder | None:
+    """Past its author's last rung a claim may refuse in any way, and there is then no such ladder."""
     try:
-        return build(claim, *arguments)  # type: ignore[arg-type]
+        [ladder], _ = build(claim, name, rungs, [base], seed)
     except (LqrcheckError, ValueError, MemoryError):
-        return [None], Counter()
+        return None
+    for case in ladder.cases if ladder else ():
+        case.beyond = True
+    return ladder
 
 
 @dataclass(frozen=True)

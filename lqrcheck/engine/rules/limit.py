@@ -174,7 +174,9 @@ class Limit(Sampled):
             suspects = [i for i in suspects if judged[i].verdict in ("off", "refuted")]
         else:
             suspects = yield from self._enclose(claim, cases, suspects, judged, look)
-        noises = yield [Task(round_off.noise, claim, (cases[i].values, cases[i].sizes)) for i in suspects]
+        noises = yield [
+            Task(round_off.noise, claim, (cases[i].values, cases[i].sizes, True)) for i in suspects
+        ]
         for i, noise in zip(suspects, noises, strict=True):
             judged[i] = Judgement("numerical", True) if noise[-1] == 1 else judged[i]
         return judged
@@ -215,6 +217,7 @@ class Limit(Sampled):
         ]
         for strides in range(1 if claim.random else 2, len(more) + 1):
             longer = case.afresh([*self.rungs, *more[:strides]])
+            longer.beyond = True
             longer.cap = np.pad(case.cap, (0, strides), "edge") if np.ndim(case.cap) else case.cap
             yield from sample(claim, [longer], _FIRST_LOOK if claim.random else 1, settings.seed, trying=True)
             if longer.fault:

@@ -24,6 +24,7 @@ from ..tasks import Plan, together
 from .envelope import Envelope, Finding
 from .ladders import Direction
 from .sampled import Sampled, check_delta, severity
+from .scouting import Scout
 
 #: A ladder needs this many rungs, each this factor or more from the last.
 _FEWEST_RUNGS, _LEAST_STEP = 5, 1.2
@@ -123,20 +124,20 @@ class Rate(Sampled):
         count = _SAMPLED_BASES * budget.breadth if claim.random else _EXACT_BASES * budget.share_of_examples
         count = max(math.ceil(count * claim.effort), claim.min_examples or budget.instances)
         bases, seen = yield from choose(claim, count, settings.seed, witnesses)
-        directions = [
-            Envelope(Direction(claim, name, rungs, logs.get(name, 0), self.delta), settings)
-            for name, rungs in self.directions
+        ways = [
+            Direction(claim, name, rungs, logs.get(name, 0), self.delta) for name, rungs in self.directions
         ]
-        findings = yield from together([direction.follow(bases) for direction in directions])
-        for direction in directions:
-            seen.update(direction.seen)
+        scouts, envelopes = [Scout(way, settings) for way in ways], [Envelope(way, settings) for way in ways]
+        findings = yield from together([e.follow(s, bases) for e, s in zip(envelopes, scouts, strict=True)])
+        for scout in scouts:
+            seen.update(scout.seen)
         judged = [found for found in findings if found.growth]
         worst = max(findings, key=lambda f: (severity(f.verdict), f.growth.slopes[-1] if f.growth else 0))
-        tried = {case.digest: case for d in directions for each in d.ladders.values() for case in each.cases}
-        instances = len({base.digest for direction in directions for base in direction.ladders})
+        tried = {case.digest: case for s in scouts for each in s.ladders.values() for case in each.cases}
+        instances = len({base.digest for scout in scouts for base in scout.ladders})
         evidence: dict[str, Any] = {
             "examples": instances if claim.random else sum(max(1, len(c.sizes)) for c in tried.values()),
-            "trials": sum(direction.trials for direction in directions),
+            "trials": sum(envelope.trials for envelope in envelopes),
             "hypotheses": seen,
             "curves": [_curve(found, logs.get(found.name, 0)) for found in judged],
         }
@@ -161,16 +162,14 @@ class Rate(Sampled):
         evidence["message"] = f"{_reading(worst)} {worst.remark}".strip()
         if worst.verdict == "refuted":
             # On the author's own ladder, the witness lies in the family and is tried first next time.
-            stated = next(
-                d for d, found in zip(directions, findings, strict=True) if found is worst
-            ).way.rungs
+            stated = next(way for way, found in zip(ways, findings, strict=True) if found is worst).rungs
             evidence["witness"] = shown(
                 claim, worst.ladder.cases[min(len(worst.ladder.cases), len(stated)) - 1]
             )
         if worst.verdict == "supported":
             if short := shortfall(claim, len(bases), settings):
                 return conclude(claim, "vacuous", **evidence | short)
-            passed_over = sum((direction.passed_over for direction in directions), Counter[str]())
+            passed_over = sum((scout.passed_over for scout in scouts), Counter[str]())
             evidence["message"] = _coverage(findings, origin(instances, passed_over))
             evidence["misses"] = max(found.missed for found in findings)
         return conclude(claim, worst.verdict, **evidence)

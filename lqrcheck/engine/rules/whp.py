@@ -33,6 +33,8 @@ _RUNNERS_UP = 2
 _SLACK = 0.25
 #: A small δ may take this many times the trials of a limit.
 _MOST_TRIALS = 8
+#: A quantile is read off the trials if this many lie beyond it.
+_SEEN = 6
 _CURVE = np.linspace(0.01, 0.99, 50)
 
 
@@ -68,9 +70,18 @@ def judge(ratios: np.ndarray, delta: float, most: int, refute: float, support: f
     return Judgement("underpowered", trials >= most)
 
 
+def _tail(ratios: np.ndarray, delta: float) -> float:
+    """The (1 - δ)-quantile. Past what so few trials can show, it is that of an exponential tail."""
+    beyond = max(delta, min(_SEEN / len(ratios), 0.5))
+    ordered = np.sort(ratios)[math.ceil((1 - beyond) * len(ratios)) - 1 :]
+    if beyond == delta or np.isinf(ordered[0]):
+        return float(ordered[0])
+    return float(ordered[0] + (ordered[1:] - ordered[0]).mean() * math.log(beyond / delta))
+
+
 def _discard_round_off(claim: Claim, failing: list[Case]) -> Plan[None]:
     """Give a fault to each case that fails by what cancellation left, or by the luck of its rounding."""
-    noises = yield [Task(round_off.noise, claim, (case.values, case.sizes)) for case in failing]
+    noises = yield [Task(round_off.noise, claim, (case.values, case.sizes, True)) for case in failing]
     for case, [noise] in zip(failing, noises, strict=True):
         failed = case.samples.measured[case.samples.ratio > 1]
         lost = noise == 1 or round_off.are_residues(failed, case.values).all()
@@ -101,7 +112,7 @@ class HighProbability(Sampled):
         return float(delta)
 
     def _quantile(self, claim: Claim, case: Case) -> tuple[float, float, float]:
-        """The (1 - δ)-quantile of the ratio, which is the instance's score, and limits on it."""
+        """The (1 - δ)-quantile of the ratio, and limits on it."""
         return intervals.quantile(case.samples.ratio[:, 0], 1 - self._delta(claim, case), intervals.REPORTED)
 
     def estimate(self, claim: Claim, case: Case) -> Estimate:
@@ -127,7 +138,10 @@ class HighProbability(Sampled):
             claim, [c for c in cases if c.samples and self._quantile(claim, c)[0] > 1]
         )
         faults.update(case.fault for case in cases if case.fault)
-        return [math.nan if case.fault else self._quantile(claim, case)[0] for case in cases]
+        return [
+            math.nan if case.fault else _tail(case.samples.ratio[:, 0], self._delta(claim, case))
+            for case in cases
+        ]
 
     def _pilot(self, claim: Claim, budget: Budget) -> Pilot:
         keep = max(budget.instances, claim.min_examples or 0)

@@ -42,6 +42,7 @@ class Case:
     asked: int = 0
     cap: Any = math.inf  # on the measured side, at each size
     fault: str = ""  # why it could not be run
+    beyond: bool = False  # whether its ladder goes past its author's
 
     def afresh(self, sizes: Sequence[int] | None = None) -> "Case":
         """The same instance with no trials, perhaps at other sizes."""

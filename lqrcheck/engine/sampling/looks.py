@@ -37,7 +37,8 @@ def sample(
             count = more // pieces + (piece < more % pieces)
             stream = (seed, claim.stream, purpose, case.asked, piece)
             arguments = (inputs, case.sizes, count, batch, stream)
-            tasks.append(Task(try_trials if trying else run_trials, claim, arguments, experiment))
+            tried = Task(try_trials, claim, (case.beyond, *arguments), experiment)
+            tasks.append(tried if trying else Task(run_trials, claim, arguments, experiment))
             owners.append(case)
         case.asked = max(case.asked, total)
     blocks: dict[Case, list[Any]] = {}

@@ -14,16 +14,18 @@ from ...families._input import Values
 from ...linalg import is_ball, precision
 from ..budgets import generator
 from ..confirmation import counts_as_balls, enclosed, large, shaken_outcomes
-from ..evaluation import Outcome, quietly
+from ..evaluation import Outcome, quietly, run
 from .trials import Samples, compare, rehearse, run_trials
 
-#: The trials that are run again, and the relative changes in the inputs that are tried, from the least.
-#: A difference that cancellation has left at one ulp may not stir until the change is large.
-_TRIALS, _SHAKES = 24, (1e-12, 1e-9, 1e-6, 1e-3)
+#: The trials that are run again in floats, and in balls.
+_TRIALS, _REPLAYS = 24, 3
+#: Relative changes in the inputs, and the share by which each moves a ratio that is round-off. A difference
+#: that cancellation has left at one ulp may not stir until the change is large.
+_SHAKES = {1e-12: 0.01, 1e-9: 0.01, 1e-6: 0.01, 1e-3: 0.3}
 #: A shake tells something once it changes this share of the trials.
 _STIRRED = 0.1
-#: A ratio is round-off if the least telling shake moves it by this share, or if its ball is this wide.
-_NOISY, _WIDE = 1e-2, 1e-7
+#: A ball tells nothing if it is this wide, relatively, and bears a float out if it is this near.
+_WIDE, _SAME = 1e-7, 1e-3
 #: A side with few significant bits is what cancellation left, if it is this small, alone or beside an input.
 _RESIDUE_BITS, _RESIDUE, _RESIDUE_SHARE = 8, 1e-9, 1e-12
 
@@ -42,10 +44,17 @@ def are_residues(sides: np.ndarray, values: Values) -> np.ndarray:
         return (abs(sides) < small) & (sides != 0) & (np.ldexp(np.frexp(sides)[0], _RESIDUE_BITS) % 1 == 0)
 
 
-def noise(claim: Claim, values: Values, sizes: Sequence[int]) -> np.ndarray:
+def _jumps(old: np.ndarray, new: np.ndarray) -> float:
+    with quietly():
+        return float(np.median(np.where(old == new, 0, abs(new - old) / np.maximum(abs(old), abs(new)))))
+
+
+def noise(claim: Claim, values: Values, sizes: Sequence[int], wary: bool = False) -> np.ndarray:
     """For each size: 1 where the ratio is round-off, 0 where it is not, and NaN where nothing stirs it.
 
     The same trials are run again with the inputs slightly changed, which changes all the rounding.
+    wary: try the larger changes too, since rounding that is coarse may not feel a small one. That also
+        takes a very sensitive instance for round-off, unless its trials come out the same in balls.
     """
     rng, trace = generator(0, "shake"), Trace(enforce=False)
     try:
@@ -56,8 +65,8 @@ def noise(claim: Claim, values: Values, sizes: Sequence[int]) -> np.ndarray:
     except LqrcheckError:
         return np.full(max(1, len(sizes)), math.nan)
     found = np.where(are_residues(before.measured, values).mean(axis=0) >= _STIRRED, 1, math.nan)
-    for shake in _SHAKES:
-        if not np.isnan(found).any():
+    for shake, most in _SHAKES.items():
+        if not (pending := found != 1 if wary else np.isnan(found)).any():
             break
         try:
             with quietly():
@@ -65,13 +74,27 @@ def noise(claim: Claim, values: Values, sizes: Sequence[int]) -> np.ndarray:
             after = _run(claim, moved, sizes)
         except (LqrcheckError, ArithmeticError, ValueError):
             break
-        for rung in np.flatnonzero(np.isnan(found)):
+        for rung in np.flatnonzero(pending):
             if (stirred := after.measured[:, rung] != before.measured[:, rung]).mean() >= _STIRRED:
-                old, new = before.ratio[stirred, rung], after.ratio[stirred, rung]
-                with quietly():
-                    jumps = np.where(old == new, 0, abs(new - old) / np.maximum(abs(old), abs(new)))
-                found[rung] = not np.median(jumps) < _NOISY
+                found[rung] = not _jumps(before.ratio[stirred, rung], after.ratio[stirred, rung]) < most
+    if wary and claim.random and found[-1] == 1 and _is_the_same_in_balls(claim, values, sizes):
+        found[:] = 0
     return found
+
+
+def _is_the_same_in_balls(claim: Claim, values: Values, sizes: Sequence[int]) -> bool:
+    """Whether a few single trials at the largest size have the ratios that they have in floats."""
+    if claim.rule.experiment or "sizes" in claim.takes or large(values):
+        return False
+    ratios = []
+    for trial in range(_REPLAYS):
+        supplied = {"rng": generator(0, "replay", trial), "trials": 1, "size": max(sizes, default=None)}
+        rigorous = enclosed(claim, claim.family.stored(values), supplied, enforce=False)
+        if not (rigorous.link and rigorous.certified):
+            return False
+        with quietly():
+            ratios.append((run(claim, values, supplied, enforce=False, balls=False).ratio, rigorous.ratio))
+    return _jumps(*np.transpose(ratios)) < _SAME
 
 
 def _calls(claim: Claim, sizes: Sequence[int]) -> list[Values] | None:

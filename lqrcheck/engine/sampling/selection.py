@@ -104,6 +104,10 @@ def shortlist(
     breeding = Breeding(pilot.generations, math.ceil(pilot.candidates / 3), seed)
     worst = order = yield from ranked(claim, drawn, first, breeding)
     if claim.random:
-        again = yield from ranked(claim, order[: pilot.runners_up], second, Breeding(0, 0, seed))
+        again: list[Case] = []
+        for start in range(0, len(order), pilot.runners_up):  # the first few may all turn out to be round-off
+            if len(again) < pilot.keep:
+                some = order[start : start + pilot.runners_up]
+                again += yield from ranked(claim, some, second, Breeding(0, 0, seed))
         worst = [case.afresh() for case in again[: pilot.keep]]
     return Shortlist(stored + worst, len(stored + order), seen)

@@ -118,16 +118,18 @@ def run_trials(
     return guarded(claim, work)
 
 
-def try_trials(claim: Claim, *arguments: Any) -> Any:
-    """`run_trials`, or why there are none: the instance is too extreme, or misses a hypothesis later."""
+def try_trials(claim: Claim, beyond: bool, *arguments: Any) -> Any:
+    """`run_trials`, or why there are none: the instance is too extreme, or misses a hypothesis later.
+
+    beyond: it is past the author's last rung, where a claim may refuse in any way.
+    """
     try:
         return run_trials(claim, *arguments)
     except (NumericalError, Excluded) as error:
         return str(error)
     except ClaimError as error:
-        if isinstance(error, NotANumber) or isinstance(
-            error.__cause__, InputError | MemoryError | OverflowError
-        ):
+        extreme = isinstance(error.__cause__, InputError | MemoryError | OverflowError)
+        if extreme or isinstance(error, NotANumber) or beyond:
             return str(error)
         raise
 

@@ -1,5 +1,7 @@
 """Tu, *Sample Complexity Bounds for the Linear Quadratic Regulator* (2019), as claims."""
 
+from importlib.resources import files
+
 import numpy as np
 
 import lqrcheck as lq
@@ -17,12 +19,8 @@ EXAMPLES: dict[str, dict[str, np.ndarray]] = {
     },
 }
 
-_PREFACE = """
-These statements of Stephen Tu, *Sample Complexity Bounds for the Linear Quadratic Regulator* (UC Berkeley,
-2019), fail when they are coded as printed. Most are slips with a short repair, and each repair is a claim
-that the catalogue supports. The catalogue was written from a machine transcription of the thesis, so a fault
-here may be the transcription's: compare with the published text before you cite one.
-"""
+# The Markdown that opens and closes the errata page, with a rule between the two.
+_PREFACE, _REMARKS = files(__name__).joinpath("errata.md").read_text(encoding="utf-8").split("\n---\n")
 
 
 def _figures() -> dict[str, lq.Figure]:
@@ -37,4 +35,4 @@ def _figures() -> dict[str, lq.Figure]:
     }
 
 
-THESIS = lq.Paper("thesis", "Tu (2019)", preface=_PREFACE, examples=EXAMPLES, figures=_figures)
+THESIS = lq.Paper("thesis", "Tu (2019)", _PREFACE, examples=EXAMPLES, figures=_figures, remarks=_REMARKS)

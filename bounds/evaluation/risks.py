@@ -148,15 +148,16 @@ def plug_in_exact(
     clip=True,
     id=THESIS.statement("thm-6.2.2"),
     latex=[_LSTD_RISK, r"\geq", PRINTED_BOUND],
-    reading="LSTD's error has no finite mean at any finite T, so a lower bound on that mean says nothing. "
-    "The risk is read as the second moment of the limit law of √T(V̂ − V), which is what the proof bounds. "
-    "Each trial is capped at 50 times the median of an independent pilot.",
+    reading="LSTD's error has no finite mean, so the risk is read as the second moment of the limit law of "
+    "√T(V̂ − V). Each trial is capped at 50 times the median of an independent pilot.",
     uses=["lem-6.2.10", "cor-6.2.11", "lem-6.2.12", "thm-6.2.1"],
     erratum=lq.Erratum(
         "wrong constant",
-        "The constants come from Corollary 6.2.11, which drops a factor 2 in A∞ and a factor 4 in part of "
-        "B∞. For the scalar loop L = 0.8 with unit cost the limit is 217.3 and the printed lower bound is "
-        "329.2; a scalar loop violates it exactly when L² > 1/7. It holds with 2 in place of both 4 and 8.",
+        "Read literally the theorem holds trivially, since LSTD's risk is infinite at every T. What fails is "
+        "the bound on the limit law, which the proof derives from Corollary 6.2.11. That drops a factor 2 in "
+        "A∞ and a factor 4 in part of B∞. For the scalar loop L = 0.8 with unit cost the law's second moment "
+        "is 217.3 and the printed lower bound is 329.2; a scalar loop violates it exactly when L² > 1/7. It "
+        "holds with 2 in place of both 4 and 8, so LSTD is still worse than the plug-in estimator.",
         "thm-6.2.2/corrected",
     ),
     witness=SCALAR_WITNESS,

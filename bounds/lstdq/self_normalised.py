@@ -109,7 +109,8 @@ _RARE_JUMPS = _PROCESSES.extend(
         "Truncation need not preserve a zero mean. Let x_t = 1, and let w_t be 1 but for a rare, large "
         "negative jump that centres it: then S_T = T with probability 1 − δ̄, so the left side grows as T and "
         "the right as log T. The bound holds if w_t cut off at R still has conditional mean zero, as "
-        "symmetric noise does.",
+        "symmetric noise does. The noise of Proposition 6.1.7 holds σ_w²I − wwᵀ, which is skewed, so this "
+        "repair leaves a gap in the proof of Theorem 6.1.1. The checks support that theorem's rate.",
         "lem-6.1.6/b-corrected",
     ),
     witness={"n": 1, "d": 1, "T": 400, "V": [[1.0]], "start": [1.0], "turn": 0, "chase": 0.0, "R": 1.0}

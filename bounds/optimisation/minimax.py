@@ -21,6 +21,7 @@ RATE = lq.Formula(_sigma_w**2 * _SHARE * _d * (_n - _d) / _N)
 LEAST_ROLLOUTS = lq.Formula(_SHARE * (_n - _d) / _T)
 # The most variance that the state has in any direction, under a gain of norm at most 1.
 STATE_VARIANCE = lq.Formula((_sigma_w**2 + _rho**2 * _sigma_eta**2) / (1 - 4 * _rho**2))
+DIVERGENCE = lq.Formula(8 * _rho**2 * _T * _d * STATE_VARIANCE.expr / _sigma_w**2)
 # One rollout's divergence is at most ½ INFORMATION ‖U - U′‖_F².
 INFORMATION = lq.Formula(_T * _rho**2 * (9 * STATE_VARIANCE.expr + _sigma_eta**2) / _sigma_w**2)
 # ‖dU‖_F² ≤ STRETCH ‖dY‖_F², where Y is the lower block of U.
@@ -71,7 +72,7 @@ _READING = (
     latex=[_MINIMAX, r"\gtrsim", RATE],
     reading=_READING + "The measured side is the exact worst risk of the algorithm that returns K̂ = 0, "
     "which bounds the minimax risk from above.",
-    uses=["lem-6.2.21", "thm-6.2.5/step-growth", "thm-6.2.6/step-energy"],
+    uses=["lem-6.2.21", "thm-6.2.5/step-growth", "thm-6.2.6/step-energy", "thm-6.2.6/step-kl"],
     erratum=lq.Erratum(
         "missing hypothesis",
         "The statement allows any T and N, but the proof's choice ρ² ≍ σ_w²(n − d)/((σ_w² + σ_η²)TN) must be "
@@ -136,6 +137,7 @@ _PLAYED = _G.extend(
     other_basis=_G["basis"],
     U_other=lambda other_basis: lq.inputs.orthonormalise(other_basis),
 )
+_ONE_STEP = {"n": 2, "d": 1, "T": 1, "K": [[0.0, 0.0]], "sigma_w": 1.0, "basis": [[1.0], [0.0]]}
 
 
 def _summed_states(A: Any, B: Any, K: Any, steps: int, sigma_w: Any, sigma_eta: Any) -> np.ndarray:
@@ -160,12 +162,9 @@ def _last_state(A: Any, B: Any, K: Any, T: int, sigma_w: Any, sigma_eta: Any) ->
         "is enough, because two loops differ by a matrix of rank at most 2d.",
         "thm-6.2.6/step-energy-corrected",
     ),
-    witness={
-        "n": 2, "d": 1, "basis": [[1.0], [0.0]], "rho": 0.125, "K": [[0.0, 0.0]], "T": 1,
-        "sigma_w": 1.0, "sigma_eta": 1.0,
-    },
+    witness=_ONE_STEP | {"rho": 0.125, "sigma_eta": 1.0},
     effort=0.04,
-)  # fmt: skip
+)
 def step_energy(A: Any, B: Any, K: Any, T: int, rho: Any, sigma_w: Any, sigma_eta: Any) -> lq.Relation:
     """The energy of the state on 𝓖, under a gain of norm at most 1."""
     bound = B.shape[1] * STATE_VARIANCE(rho=rho, sigma_w=sigma_w, sigma_eta=sigma_eta)
@@ -179,6 +178,33 @@ def step_variance(A: Any, B: Any, K: Any, T: int, rho: Any, sigma_w: Any, sigma_
     return lq.le(lambda_max(_last_state(A, B, K, T, sigma_w, sigma_eta)), bound)
 
 
+def _divergence(A: Any, B: Any, B_other: Any, rho: Any, K: Any, T: int, sigma_w: Any, sigma_eta: Any) -> Any:
+    """Return the KL divergence between the laws of one rollout (x₀, u₀, ..., x_T) on two systems of 𝓖."""
+    change = A + B @ K - B_other @ (B_other.T / rho + K)
+    states = _summed_states(A, B, K, T - 1, sigma_w, sigma_eta)
+    shift = np.trace(change @ states @ change.T) + T * sigma_eta**2 * np.sum((B - B_other) ** 2)
+    return shift / (2 * sigma_w**2)
+
+
+@step_energy.restated(
+    id=THESIS.step("thm-6.2.6/step-kl"),
+    latex=[r"\mathrm{KL} \leq", DIVERGENCE],
+    uses=["thm-6.2.6/step-energy"],
+    erratum=lq.Erratum(
+        "proof step",
+        "The rollout includes its inputs, so the next state's mean also differs by (B − B′)η, which the "
+        "bound leaves out. With T = d = σ_w = 1, ρ = 0.1, σ_η = 10 and U′ = −U, the divergence is 2 and the "
+        "bound 0.167. The term is of order ρ²σ_η²Td/σ_w², which the proof's choice of ρ already allows for.",
+        "thm-6.2.6/step-divergence",
+    ),
+    witness=_ONE_STEP | {"rho": 0.1, "sigma_eta": 10.0, "other_basis": [[-1.0], [0.0]]},
+)
+def step_kl(A: Any, B: Any, U_other: Any, K: Any, T: int, rho: Any, sigma_w: Any, sigma_eta: Any) -> Any:
+    """The divergence between one rollout's laws on two systems in 𝓖, under a gain of norm at most 1."""
+    bound = DIVERGENCE(T=T, d=len(K), rho=rho, sigma_w=sigma_w, sigma_eta=sigma_eta)
+    return lq.le(_divergence(A, B, rho * U_other, rho, K, T, sigma_w, sigma_eta), bound)
+
+
 @step_energy.restated(
     id=THESIS.companion("thm-6.2.6/step-divergence", at="proof of Theorem 6.2.6"),
     latex=[r"\mathrm{KL} \leq", INFORMATION, r"\frac{\|U - U'\|_F^2}{2}"],
@@ -188,17 +214,10 @@ def step_variance(A: Any, B: Any, K: Any, T: int, rho: Any, sigma_w: Any, sigma_
 def step_divergence(
     A: Any, B: Any, U: Any, U_other: Any, K: Any, T: int, rho: Any, sigma_w: Any, sigma_eta: Any
 ) -> lq.Relation:
-    """Two systems in 𝓖 give rollouts that are close in divergence.
-
-    KL compares the laws of one rollout on the systems of U and U′, under a gain of norm at most 1.
-    """
-    distance, B_other = np.sum((U - U_other) ** 2), rho * U_other
-    lq.assume(lq.lt(1e-12, distance), "U and U′ differ")
-    change = A + B @ K - B_other @ (U_other.T + K)
-    states = _summed_states(A, B, K, T - 1, sigma_w, sigma_eta)
-    shift = np.trace(change @ states @ change.T) + T * sigma_eta**2 * np.sum((B - B_other) ** 2)
+    """Under a gain of norm at most 1, a rollout's laws on the systems of U and U′ in 𝓖 are close."""
+    lq.assume(lq.lt(1e-12, distance := np.sum((U - U_other) ** 2)), "U and U′ differ")
     information = INFORMATION(T=T, rho=rho, sigma_w=sigma_w, sigma_eta=sigma_eta)
-    return lq.le(shift / (2 * sigma_w**2), information * distance / 2)
+    return lq.le(_divergence(A, B, rho * U_other, rho, K, T, sigma_w, sigma_eta), information * distance / 2)
 
 
 @lq.claim(

@@ -45,34 +45,30 @@ def riccati_map(A: Matrix, B: Matrix, S: Matrix, X: Matrix) -> Matrix:
     PAIRS.extend(S=_SEMIDEFINITE),
     id=THESIS.statement("lem-6.2.19/a"),
     latex=r"V = A^\top VA - A^\top VB(B^\top VB)^{-1}B^\top VA + S,\quad V \succ 0",
-    reading="V is the unknown, so the printed hypothesis V ≻ 0 constrains none of the data, and S is any "
-    "semidefinite cost. The stabilising solution is the largest, so some solution is definite only if it is.",
-    erratum=lq.Erratum(
-        "typo",
-        "The hypothesis reads V ≻ 0 where S ≻ 0 is meant. For A = I/2, B = (1, 0)ᵀ and S = diag(1, 0), the "
-        "only solution is V = S, which is singular. With S ≻ 0 the lemma holds.",
-        "lem-6.2.19/a-corrected",
-    ),
-    witness={"A": [[0.5, 0], [0, 0.5]], "B": [[1.0], [0.0]], "S": [[1.0, 0], [0, 0]], "K": [[0.0, 0.0]]},
+    reading="The hypothesis reads V ≻ 0, where V is the unknown, so S ≻ 0 is probably meant. Taken "
+    "literally it assumes that a definite solution exists, and is not false. It is checked so here, on the "
+    "stabilising solution for a semidefinite S. The intended statement is lem-6.2.19/a-corrected.",
     effort=0.05,
 )
-def exists(A: Matrix, B: Matrix, S: Matrix, V: Matrix) -> dict[str, lq.Relation]:
+def exists(A: Matrix, B: Matrix, S: Matrix, V: Matrix) -> lq.Relation:
     """The Riccati equation with R = 0 has a positive definite solution.
 
     The hypotheses are that V ≻ 0, (A, B) is stabilisable and B has full column rank.
     """
-    return {
-        "positive eigenvalues": lq.eq(int((eigvalsh(V) > 0).sum()), len(V)),
-        "equation": lq.eq(riccati_map(A, B, S, V), V),
-    }
+    lq.assume(lq.lt(0, lambda_min(V)), "V ≻ 0")
+    return lq.eq(riccati_map(A, B, S, V), V)
 
 
-@exists.amended(family=PAIRS, reading="")
-def exists_corrected() -> None:
-    """The Riccati equation with R = 0 and S ≻ 0 has a positive definite solution.
-
-    The hypotheses are that S ≻ 0, (A, B) is stabilisable and B has full column rank.
-    """
+@exists.restated(
+    family=PAIRS,
+    id=THESIS.statement("lem-6.2.19/a-corrected", at="Lemma 6.2.19, corrected"),
+    repairs="lem-6.2.19/a",
+    reading="",
+)
+def exists_corrected(A: Matrix, B: Matrix, S: Matrix, V: Matrix) -> dict[str, lq.Relation]:
+    """With S ≻ 0 in place of V ≻ 0, the Riccati equation with R = 0 has a positive definite solution."""
+    positive = lq.eq(int((eigvalsh(V) > 0).sum()), len(V))
+    return {"positive eigenvalues": positive, "equation": lq.eq(riccati_map(A, B, S, V), V)}
 
 
 @lq.claim(

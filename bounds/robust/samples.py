@@ -7,16 +7,17 @@ import numpy as np
 import sympy
 from numpy import ndarray
 from numpy.random import Generator
+from scipy.special import gammaincinv
 
 import lqrcheck as lq
-from lqrcheck.algorithms import robust_iir, robust_objective
-from lqrcheck.errors import NoSolutionError
+from lqrcheck.algorithms import robust_objective
 from lqrcheck.linalg import norm, sigma_min
 from lqrcheck.systems import Optimum
 
 from .. import THESIS
 from ..identification.laws import bartlett
-from .relative_error import NOTATION, RELATIVE_ERROR, excess, relative_error
+from .relative_error import NOTATION, RELATIVE_ERROR, relative_error, within
+from .synthesis import points, settled
 
 _n, _d, _N, _delta, _sigma_w, _sigma_u, _gramian, _gain, _resolvent = sympy.symbols(
     "n d N delta sigma_w sigma_u gramian gain resolvent", positive=True
@@ -32,8 +33,6 @@ CORRECTED_BOUND = lq.Formula(_C_0 * _ERROR * sympy.sqrt(sympy.log(36 / _delta)),
 CORRECTED_SAMPLES = lq.Formula(_C_1 * _SAMPLES * sympy.log(36 / _delta), NOTATION)
 REGRESSION_SAMPLES = lq.Formula(8 * (_n + _d) + 16 * sympy.log(4 / _delta))
 
-_PRINTED_DELTA = 0.5
-
 
 def _root_covariance(A: ndarray, B: ndarray, T: int, sigma_w: float, sigma_u: float) -> ndarray:
     """A triangular F with FFᵀ = σ_u²G_TG_Tᵀ + σ_w²F_TF_Tᵀ, the covariance of x_T."""
@@ -43,22 +42,21 @@ def _root_covariance(A: ndarray, B: ndarray, T: int, sigma_w: float, sigma_u: fl
     return root
 
 
-def estimation_errors(
-    A: ndarray, B: ndarray, T: int, N: int, sigma_w: float, sigma_u: float, trials: int, rng: Generator
-) -> ndarray:
-    """Draws of [Â − A, B̂ − B] for the estimate (3.1.1), from its exact law, at a cost free of N.
+def estimates(
+    A: ndarray, B: ndarray, T: int, N: int,
+    sigma_w: float, sigma_u: float, trials: int, rng: Generator, rarity: float = 1,
+) -> list[tuple[ndarray, ndarray]]:  # fmt: skip
+    """Draws of the estimate (Â, B̂) of (3.1.1), from its exact law, at a cost free of N ≥ n + d.
 
-    A rotation of the N samples leaves min(N, n + d) that matter, whose regressors are the Bartlett
-    factor of their Wishart matrix. Where the minimiser is not unique, this is the one of least norm.
+    A rotation of the N samples leaves n + d that matter, whose regressors are the Bartlett factor of their
+    Wishart matrix. The draws are conditioned on its last pivot being among the smallest share `rarity`.
     """
-    (n, d), count = B.shape, min(N, sum(B.shape))
+    n, d = B.shape
     Z = bartlett(rng, trials, n + d, N)
+    Z[:, -1, -1] = np.sqrt(2 * gammaincinv((N - n - d + 1) / 2, rarity * rng.random(trials)))
     Z = np.concatenate([_root_covariance(A, B, T, sigma_w, sigma_u) @ Z[:, :n], sigma_u * Z[:, n:]], axis=1)
-    noise = sigma_w * rng.standard_normal((trials, n, count))
-    if count == n + d:
-        return noise @ np.linalg.inv(Z)
-    truth = np.hstack([A, B])
-    return (truth @ Z + noise) @ np.linalg.pinv(Z) - truth
+    errors = sigma_w * rng.standard_normal((trials, n, n + d)) @ np.linalg.inv(Z)
+    return [(A + E[:, :n], B + E[:, n:]) for E in errors]
 
 
 def _terms(best: Optimum, T: int, sigma_w: float, sigma_u: float) -> dict[str, Any]:
@@ -74,63 +72,59 @@ def _error_bounds(terms: dict[str, Any], N: int, delta: float) -> tuple[float, f
     return common / math.sqrt(terms["gramian"]), common / terms["sigma_u"]
 
 
-def _true_errors(
-    A: ndarray, B: ndarray, S: ndarray, R: ndarray, T: int, N: int,
+def _rare_errors(
+    A: ndarray, B: ndarray, S: ndarray, R: ndarray, T: int, N: int, delta: float,
     sigma_w: float, sigma_u: float, trials: int, rng: Generator,
 ) -> ndarray:  # fmt: skip
-    """The relative error of the synthesised controller, which is infinite where there is none."""
-    best, n = Optimum(A, B, S, R), len(A)
-    eps_A, eps_B = _error_bounds(_terms(best, T, sigma_w, sigma_u), N, _PRINTED_DELTA)
-
-    def outcome(error: ndarray) -> float:
-        try:
-            solved = robust_iir(A + error[:, :n], B + error[:, n:], S, R, eps_A, eps_B, taps=1)
-        except NoSolutionError:
-            return np.inf
-        return relative_error(best, solved.controller)
-
-    return np.array([outcome(E) for E in estimation_errors(A, B, T, N, sigma_w, sigma_u, trials, rng)])
+    """The synthesised controller's relative error on an event of probability 2δ, or 0 if there is none."""
+    best, drawn = Optimum(A, B, S, R), estimates(A, B, T, N, sigma_w, sigma_u, trials, rng, rarity=2 * delta)
+    eps = _error_bounds(_terms(best, T, sigma_w, sigma_u), N, delta)
+    return np.array([relative_error(best, points(best, *estimate, *eps)[0].controller) for estimate in drawn])
 
 
 @lq.rate(
     lq.families.lqr(n=1, d=1, scale=2).extend(
-        "stable scalar systems with little noise, identified from one rollout",
+        "stable scalar systems with little noise, identified from n + d rollouts",
         A=lq.inputs.unconstrained(lambda draw: np.array([[draw.real("value", 0.3, 0.7)]]), ("n", "n")),
         T=(1, 3),
-        N=(1, 1),
+        N=lambda n, d: n + d,
         sigma_w=lq.inputs.positive(1e-16, 1e-8, default=1.0),
+        share=lq.inputs.positive(1e-4, 1, default=0.05),
+        delta=lambda share, sigma_w: min(share * sigma_w, 0.5),
     ),
     along={"sigma_w": [1e-8, 1e-10, 1e-12, 1e-14, 1e-16]},
-    delta=_PRINTED_DELTA,
-    measure=_true_errors,
+    delta=0.5,
+    measure=_rare_errors,
     id=THESIS.statement("cor-5.2.10"),
     latex=[RELATIVE_ERROR, "C_0", RATE, r"\quad\text{if}\quad N \geq", SAMPLES],
-    reading="Checked at δ = ½. The synthesis is given the ε_A and ε_B of Proposition 3.1.1, and least "
-    "squares gives its least-norm solution, drawn from its exact law. C₁ is the proof's 25600, and any other "
-    "value is met once σ_w is small enough. There ε is so small that the solver's point is within its "
-    "tolerance of the infinite-dimensional optimum.",
+    reading="δ is `share` times σ_w, and at most ½. The estimate is drawn from its exact law, given an event "
+    "of probability 2δ on which the regressors are nearly collinear, so the median error is at most the "
+    "(1 − δ)-quantile. The synthesis is given the ε_A and ε_B of Proposition 3.1.1, and two taps solve it "
+    "as they tend to 0. C₁ is the proof's 25600, and any other value is met once σ_w is small enough.",
     uses=["prop-3.1.1", "thm-5.2.8"],
     erratum=lq.Erratum(
         "missing hypothesis",
         "The statement leaves out the condition N ≥ 8(n + d) + 16 log(4/δ), which its proof uses. As σ_w/σ_u "
-        "falls it allows N = 1, too few to determine (A, B): for A = ½ and B = S = R = 1 the relative error "
-        "stays put while the bound tends to 0. The repair adds that condition, and keeps the proof's "
-        "log(36/δ) for log(1/δ), which vanishes as δ → 1.",
+        "falls it allows N = n + d, where the estimate (3.1.1) exists but has heavy tails. With A = ½, "
+        "B = S = R = T = σ_u = 1, N = 2 and σ_w = 1e-3, it allows δ = 1e-7, yet the controller is unstable "
+        "with probability above 1e-4. The repair adds that condition. For log(1/δ), which vanishes as δ → 1, "
+        "it has the log(36/δ) of Proposition 3.1.1, which the proof quotes as log(32/δ).",
         "cor-5.2.10/corrected",
         "edge",
     ),
-    witness={"A": 0.5, "B": 1, "S": 1, "R": 1, "T": 1, "N": 1, "sigma_w": 1e-8, "sigma_u": 1.0},
+    witness={"A": 0.5, "B": 1, "S": 1, "R": 1, "T": 1, "sigma_w": 1e-3, "sigma_u": 1.0, "share": 1e-4},
+    effort=0.5,
 )
 def end_to_end(
     measured: ndarray, A: ndarray, B: ndarray, S: ndarray, R: ndarray,
-    T: int, N: int, sigma_w: float, sigma_u: float,
+    T: int, N: int, delta: float, sigma_w: float, sigma_u: float,
 ) -> lq.Relation:  # fmt: skip
     """Robust synthesis from N rollouts is sub-optimal by O(1/√N), with probability 1 − δ.
 
     λ_G is the least eigenvalue of the covariance of x_T, K is the optimal gain, and ℜ_M = (zI − M)⁻¹, whose
     norm the hypothesis calls h. C₀ is universal, as is the C₁ that the thesis has in place of 25600.
     """
-    terms = _terms(Optimum(A, B, S, R), T, sigma_w, sigma_u) | {"delta": _PRINTED_DELTA}
+    terms = _terms(Optimum(A, B, S, R), T, sigma_w, sigma_u) | {"delta": delta}
     lq.assume(lq.ge(N, SAMPLES(**terms)), "N ≥ C₁(n + d)σ_w²h²(1/λ_G + ‖K‖²/σ_u²) log(1/δ)")
     return lq.le(measured, RATE(N=N, **terms))
 
@@ -139,17 +133,19 @@ def _certified_errors(
     A: ndarray, B: ndarray, S: ndarray, R: ndarray, T: int, N: int, delta: float,
     sigma_w: float, sigma_u: float, trials: int, rng: Generator,
 ) -> ndarray:  # fmt: skip
-    """An upper bound on the optimum's relative error, which is infinite where an error exceeds its ε."""
-    best, n = Optimum(A, B, S, R), len(A)
-    eps_A, eps_B = _error_bounds(_terms(best, T, sigma_w, sigma_u), N, delta)
+    """The relative error of one certified trial's controller, for them all, and ∞ for any other trial."""
+    best, drawn = Optimum(A, B, S, R), estimates(A, B, T, N, sigma_w, sigma_u, trials, rng)
+    terms = _terms(best, T, sigma_w, sigma_u)
+    (eps_A, eps_B), bound = _error_bounds(terms, N, delta), CORRECTED_BOUND(N=N, delta=delta, **terms)
 
-    def bound(error_A: ndarray, error_B: ndarray) -> float:
-        if norm(error_A) > eps_A or norm(error_B) > eps_B:
-            return np.inf
-        return excess(best, robust_objective(A + error_A, B + error_B, S, R, eps_A, eps_B, best.K))
+    def certified(A_hat: ndarray, B_hat: ndarray) -> bool:
+        close = norm(A_hat - A) <= eps_A and norm(B_hat - B) <= eps_B
+        return close and within(best, robust_objective(A_hat, B_hat, S, R, eps_A, eps_B, best.K), bound)
 
-    errors = estimation_errors(A, B, T, N, sigma_w, sigma_u, trials, rng)
-    return np.array([bound(E[:, :n], E[:, n:]) for E in errors])
+    safe = np.array([certified(*estimate) for estimate in drawn])
+    data = *drawn[safe.argmax()], eps_A, eps_B
+    better = min(points(best, *data), key=lambda point: point.objective)
+    return np.where(safe, relative_error(best, settled(best, better, *data).controller), np.inf)
 
 
 def _fewest(_best: Optimum, T: int, delta: float, sigma_w: float, sigma_u: float) -> int:
@@ -175,9 +171,12 @@ def _rollouts(draw: lq.Draw, _least: int) -> int:
     repairs="cor-5.2.10",
     latex=[RELATIVE_ERROR, CORRECTED_BOUND, r"\quad\text{if}\quad N \geq", CORRECTED_SAMPLES],
     reading="The constants are those that the proof gives. The estimate is drawn from its exact law, since N "
-    "is beyond simulation. The measured side bounds the optimum of (5.2.18) from above: it is the objective "
-    "at the point of Lemma 5.2.9, and a trial in which an error exceeds its ε counts as a failure.",
+    "is beyond simulation. A trial counts as a failure unless it is certified: its errors are within ε_A and "
+    "ε_B, and the objective at the point of Lemma 5.2.9, which bounds the optimum of (5.2.18), is within the "
+    "bound. The tightness is that of the true closed-loop cost. For that, the first certified trial of each "
+    "batch is synthesised as in thm-5.2.8, and stands for the others.",
     uses=["prop-3.1.1", "thm-5.2.8"],
+    effort=0.25,
 )
 def end_to_end_with_enough_rollouts(
     measured: ndarray, A: ndarray, B: ndarray, S: ndarray, R: ndarray,

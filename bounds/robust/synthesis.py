@@ -1,5 +1,6 @@
 """Section 5.2.3: the sub-optimality of robust synthesis, with the steps of its proof."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ THEOREM_RANGE = lq.Formula(sympy.Rational(1, 5))
 LEMMA_RANGE = lq.Formula(1 / (1 + _ROOT_2))
 GAMMA_0 = lq.Formula(_ROOT_2 * _zeta / (1 - _zeta))
 OBJECTIVE = lq.Formula((1 + _ROOT_2) * _zeta / (1 - (1 + _ROOT_2) * _zeta))
+_UNSOLVED = NoSolutionError, NumericalError, np.linalg.LinAlgError
 
 
 def _estimates(largest: lq.Formula, n: int) -> lq.Family:
@@ -52,17 +54,32 @@ class _Point(NamedTuple):
     controller: Controller
 
 
-def _points(best: Optimum, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any) -> tuple[_Point, _Point]:
+def points(best: Optimum, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any) -> tuple[_Point, _Point]:
     """Two points of (5.2.18): a solver's, and Lemma 5.2.9's."""
     problem = A_hat, B_hat, best.S, best.R, eps_A, eps_B
     lemma = _Point("the point of Lemma 5.2.9", robust_objective(*problem, best.K), Controller.static(best.K))
-    name = "the nominal gain with a two-tap correction"
+    name = "the nominal gain with a correction"
     try:
         solved = robust_iir(*problem)
-    except (NoSolutionError, NumericalError):
+    except _UNSOLVED:
         lq.note("the semidefinite program gave no point")
         return lemma._replace(name=name, objective=np.inf), lemma
     return _Point(name, solved.objective, solved.controller), lemma
+
+
+def settled(best: Optimum, point: _Point, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any) -> _Point:
+    """Double the taps until the relative error is under ζ/20 or moves by under 5%. Failing that, it is 0."""
+    problem, small = (A_hat, B_hat, best.S, best.R, eps_A, eps_B), zeta_of(best, eps_A, eps_B) / 20
+    before, gap = np.inf, small / 2 + 1e-8
+    with suppress(*_UNSOLVED):
+        for taps in (2, 4, 8, 16):
+            if taps > 2:
+                point = point._replace(controller=robust_iir(*problem, taps=taps, tolerance=gap).controller)
+            if (error := relative_error(best, point.controller)) <= small or abs(error - before) < error / 20:
+                return point
+            before = error
+    lq.note("the true cost did not settle")
+    return point._replace(name="it did not settle, and is left out", controller=Controller.static(best.K))
 
 
 @lq.claim(
@@ -72,10 +89,11 @@ def _points(best: Optimum, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: An
     reading="The program (5.2.18) is infinite-dimensional, but the objective of any feasible point bounds "
     "the true cost of its optimum. An instance is confirmed when the better of two points has an objective "
     "within the bound: a semidefinite program's two-tap correction of the nominal gain, and the point of "
-    "Lemma 5.2.9. The tightness is that of this approximation's true closed-loop cost. A poor approximation "
-    "can make the verdict inconclusive, but cannot refute the theorem.",
+    "Lemma 5.2.9. A poor approximation can make the verdict inconclusive, but cannot refute the theorem. The "
+    "tightness is that of the true closed-loop cost. Above 0.01 the taps are doubled, up to 16, until that "
+    "cost moves by under 5%, and an instance on which it does not settle has no part in the tightness.",
     uses=["lem-5.2.7", "lem-5.2.9", "thm-5.2.8/step-synthesis", "thm-5.2.8/step-objective"],
-    effort=0.015,
+    effort=0.007,
     min_examples=50,
 )
 def robust_suboptimality(
@@ -89,19 +107,19 @@ def robust_suboptimality(
     require_synthesis_size(*B.shape)
     best = Optimum(A, B, S, R)
     bound = BOUND(zeta=_theorem_zeta(best, A_hat, B_hat, eps_A, eps_B))
-    solved, lemma = _points(best, A_hat, B_hat, eps_A, eps_B)
+    solved, lemma = points(best, A_hat, B_hat, eps_A, eps_B)
     enough = within(best, solved.objective, bound)
     lq.note("the semidefinite program's point was enough" if enough else "Lemma 5.2.9's point was needed")
     better = min(solved, lemma, key=lambda point: point.objective)
     lq.note(f"the lower objective came from {better.name}")
-    return confirm(best, *better, bound)
+    return confirm(best, *settled(best, better, A_hat, B_hat, eps_A, eps_B), bound)
 
 
 @lq.claim(
     _estimates(THEOREM_RANGE, 2),
     id=THESIS.step("thm-5.2.8/step-synthesis"),
     latex=r"\sqrt{J(A,B,\mathbf{K})} \leq \frac{1}{1-\gamma}\sqrt{J(\hat{A},\hat{B},\mathbf{K})}",
-    reading="Checked on the approximation that the theorem's own claim uses. Both sides are shown as errors "
+    reading="Checked on the better of the theorem's two feasible points. Both sides are shown as errors "
     "relative to √J⋆, so that the tightness compares with the theorem's.",
     uses=["thm-5.2.8/step-inflation", "prop-5.2.5"],
     effort=0.007,
@@ -113,7 +131,7 @@ def objective_bounds_true_cost(
     """The synthesised controller's true cost is at most its objective."""
     best = Optimum(A, B, S, R)
     _theorem_zeta(best, A_hat, B_hat, eps_A, eps_B)
-    point = min(_points(best, A_hat, B_hat, eps_A, eps_B), key=lambda point: point.objective)
+    point = min(points(best, A_hat, B_hat, eps_A, eps_B), key=lambda point: point.objective)
     return lq.le(relative_error(best, point.controller), excess(best, point.objective))
 
 

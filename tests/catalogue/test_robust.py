@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lqrcheck as lq
-from lqrcheck.algorithms import identify_from_last_samples
+from lqrcheck.algorithms import identify_from_last_samples, robust_iir
 from lqrcheck.bounds.robust import fir, mismatch, samples, synthesis, system_level
 from lqrcheck.bounds.robust.relative_error import relative_error
 from lqrcheck.bounds.robust.responses import controller, mismatch_of, response
@@ -88,7 +88,9 @@ def test_the_point_of_the_lemma_stands_in_where_the_program_fails():
         (mismatch.mismatch_bound, mismatch.WEIGHT, 0.98),
         (mismatch.robust_stability, mismatch.WEIGHT, 0.5),
         (mismatch.outer_search, mismatch.INFLATION, 1.01),
-        (samples.end_to_end_with_enough_rollouts, samples.CORRECTED_BOUND, 0.05),
+        pytest.param(
+            samples.end_to_end_with_enough_rollouts, samples.CORRECTED_BOUND, 0.005, marks=pytest.mark.slow
+        ),
     ],
     ids=lambda value: getattr(value, "id", ""),
 )
@@ -133,15 +135,27 @@ def test_the_exact_law_matches_simulated_least_squares():
     rng, noise = np.random.default_rng(0), {"sigma_w": 1.3, "sigma_u": 0.7}
     simulated = identify_from_last_samples(A, B, rollouts=12, horizon=3, rng=rng, trials=20_000, **noise)
     errors = np.concatenate(simulated, axis=-1) - np.hstack([A, B])
-    drawn = samples.estimation_errors(A, B, 3, 12, **noise, trials=20_000, rng=rng)
+    pairs = samples.estimates(A, B, 3, 12, **noise, trials=20_000, rng=rng)
+    drawn = np.array([np.hstack(pair) for pair in pairs]) - np.hstack([A, B])
     assert (drawn**2).mean(axis=0) == pytest.approx((errors**2).mean(axis=0), rel=0.07)
 
 
-def test_one_sample_gives_the_projection_of_the_truth():
-    errors = samples.estimation_errors(A, B, 3, 1, 1e-12, 1.0, 5, np.random.default_rng(0))
-    estimates = errors + np.hstack([A, B])
-    assert (np.linalg.matrix_rank(estimates, tol=1e-9) == 1).all()
-    assert estimates @ errors.mT == pytest.approx(0, abs=1e-9)
+def test_the_rare_draws_are_the_far_tail_of_the_exact_law():
+    rng, one = np.random.default_rng(0), np.eye(1)
+    errors = np.array(samples.estimates(one / 2, one, 1, 2, 1.0, 1.0, 50_000, rng, rarity=1e-3))[:, 1] - 1
+    # Two rollouts give B̂ − B a Cauchy law, and an error this large needs a rare pivot.
+    assert 1e-3 * np.mean(abs(errors) > 4000) == pytest.approx(2 / (np.pi * 4000), rel=0.05)
+
+
+def test_the_tightness_is_not_the_error_of_a_short_filter():
+    values = {"A": 1.2, "B": 1, "S": 1, "R": 10, "A_hat": 1.2, "B_hat": 1, "eps_A": 0.054, "eps_B": 0}
+    best = Optimum(*(np.array([[float(values[name])]]) for name in "ABSR"))
+    short, long = (
+        relative_error(best, robust_iir(1.2, 1, 1, 10, 0.054, 0, taps=taps).controller) for taps in (2, 32)
+    )
+    found = lq.evaluate(synthesis.robust_suboptimality, values)
+    assert found.measured == pytest.approx(long, rel=0.05)
+    assert short != pytest.approx(long, rel=0.2)
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from numpy import ndarray
 import lqrcheck as lq
 from lqrcheck.algorithms import require_synthesis_size, robust_gamma, robust_iir, robust_objective
 from lqrcheck.errors import NoSolutionError, NumericalError
+from lqrcheck.linalg import spectral_radius
 from lqrcheck.systems import Controller, Optimum, Transfer, affine_residual, average_cost
 
 from .. import THESIS
@@ -23,7 +24,6 @@ THEOREM_RANGE = lq.Formula(sympy.Rational(1, 5))
 LEMMA_RANGE = lq.Formula(1 / (1 + _ROOT_2))
 GAMMA_0 = lq.Formula(_ROOT_2 * _zeta / (1 - _zeta))
 OBJECTIVE = lq.Formula((1 + _ROOT_2) * _zeta / (1 - (1 + _ROOT_2) * _zeta))
-_UNSOLVED = NoSolutionError, NumericalError, np.linalg.LinAlgError
 
 
 def _estimates(largest: lq.Formula, n: int) -> lq.Family:
@@ -61,7 +61,7 @@ def points(best: Optimum, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any
     name = "the nominal gain with a correction"
     try:
         solved = robust_iir(*problem)
-    except _UNSOLVED:
+    except (NoSolutionError, NumericalError):
         lq.note("the semidefinite program gave no point")
         return lemma._replace(name=name, objective=np.inf), lemma
     return _Point(name, solved.objective, solved.controller), lemma
@@ -71,11 +71,12 @@ def settled(best: Optimum, point: _Point, A_hat: ndarray, B_hat: ndarray, eps_A:
     """Double the taps until the relative error is under ζ/20 or moves by under 5%. Failing that, it is 0."""
     problem, small = (A_hat, B_hat, best.S, best.R, eps_A, eps_B), zeta_of(best, eps_A, eps_B) / 20
     before, gap = np.inf, small / 2 + 1e-8
-    with suppress(*_UNSOLVED):
+    with suppress(NoSolutionError, NumericalError):
         for taps in (2, 4, 8, 16):
             if taps > 2:
                 point = point._replace(controller=robust_iir(*problem, taps=taps, tolerance=gap).controller)
-            if (error := relative_error(best, point.controller)) <= small or abs(error - before) < error / 20:
+            error, outlasts = relative_error(best, point.controller), spectral_radius(best.L) ** taps < 0.5
+            if error <= small or (outlasts and abs(error - before) < error / 20):
                 return point
             before = error
     lq.note("the true cost did not settle")
@@ -90,10 +91,10 @@ def settled(best: Optimum, point: _Point, A_hat: ndarray, B_hat: ndarray, eps_A:
     "the true cost of its optimum. An instance is confirmed when the better of two points has an objective "
     "within the bound: a semidefinite program's two-tap correction of the nominal gain, and the point of "
     "Lemma 5.2.9. A poor approximation can make the verdict inconclusive, but cannot refute the theorem. The "
-    "tightness is that of the true closed-loop cost. Above 0.01 the taps are doubled, up to 16, until that "
-    "cost moves by under 5%, and an instance on which it does not settle has no part in the tightness.",
+    "tightness is that of the true closed-loop cost. Above 0.01 the taps are doubled, up to 16, until they "
+    "outlast the loop and that cost moves by under 5%. An instance on which it does not settle is left out.",
     uses=["lem-5.2.7", "lem-5.2.9", "thm-5.2.8/step-synthesis", "thm-5.2.8/step-objective"],
-    effort=0.007,
+    effort=0.015,
     min_examples=50,
 )
 def robust_suboptimality(

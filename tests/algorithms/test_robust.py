@@ -256,3 +256,8 @@ def test_controller_cost():
 def test_bad_input_is_named(change, message):
     with pytest.raises(InputError, match=message):
         robust_fir(**{"A_hat": A, "B_hat": B, "S": S, "R": R, "eps_A": 0.1, "eps_B": 0.1} | change)
+
+
+def test_an_ill_conditioned_nominal_problem_is_refused_as_numerical():
+    with pytest.raises(NumericalError):
+        robust_iir(0.5, [[1e10, 1e10]], 1, np.eye(2), 1e-3, 1e-3)

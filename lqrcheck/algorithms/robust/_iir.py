@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lqrcheck.errors import NumericalError
 from lqrcheck.linalg import dare, hinf_norm
 from lqrcheck.systems import Controller
 
@@ -71,7 +72,10 @@ def robust_iir(
     data = problem(A_hat, B_hat, S, R, eps_A, eps_B)
     taps = check.count("taps", taps, most=MAX_IIR_STATES // len(data.A) - 1)
     check_fractions(alpha=alpha, gamma=gamma, tolerance=tolerance)
-    family = _Corrections(data, taps)
+    try:
+        family = _Corrections(data, taps)
+    except np.linalg.LinAlgError as error:
+        raise NumericalError(f"the nominal problem is too ill-conditioned for float64: {error}") from None
     point, lower = minimise(family, data, alpha=alpha, gamma=gamma, tolerance=tolerance)
     h2, gamma = family.nominal * float(np.hypot(1, np.linalg.norm(point.X[family.n :]))), gamma or point.gamma
     objective, Q = h2 / (1 - gamma), family.basis @ point.X

@@ -95,7 +95,7 @@ class Envelope:
         if np.isinf(np.exp(2 * np.array(limits[0][-2:]))).all():
             return found._replace(verdict="growing", remark="The measured side is infinite.")
         if growth.has_stopped(z, resolution):
-            return found._replace(verdict="supported", missed=growth.missed(z))
+            return found._replace(verdict="supported", missed=growth.missed(z, resolution))
         if self.way.redraws or self.claim.random:
             steady = [found.ladder] if growth.is_steady(sure, smooth=False) else []
         else:
@@ -138,7 +138,7 @@ class Envelope:
             if found.verdict in ("supported", "growing", "numerical") or not found.growth:
                 break
             # Sure growth calls for a longer ladder. On that one, go on only if it may prove steady.
-            if found.growth.is_growing(2 * z) and not (last and found.growth.is_steady(0)):
+            if found.growth.is_growing(2 * z) and (not last or found.growth.is_decaying(z)):
                 break
         self.trials += total * len(cases)
         return found

@@ -142,6 +142,14 @@ class Growth:
         slope, error = self.slope(-3, -1)
         return slope - z * error > self._allowed(-3, self._generous) + _FLAT
 
+    def is_decaying(self, z: float) -> bool:
+        """Whether a sampled slope is under what it was, over the last two steps or the last, by `z` errors."""
+        pairs = (self.slope(-5, -3), self.slope(-3, -1)), (self.slope(-3, -2), self.slope(-2, -1))
+        return any(
+            late + z * math.hypot(error, early_error) < _UNDECAYED_SAMPLED * early
+            for (early, early_error), (late, error) in pairs
+        )
+
     def is_steady(self, z: float, *, smooth: bool = True) -> bool:
         """Whether it grows in a way that no transient does.
 
@@ -149,10 +157,9 @@ class Growth:
         """
         strict = self.logs + _EXCESS_LOGS
         if self.replicates is not None:
-            (late, error), (early, _) = self.slope(-3, -1), self.slope(-5, -3)
+            late, error = self.slope(-3, -1)
             beyond = late - z * error > max(self._allowed(-3, strict), late / 2)
-            kept = _UNDECAYED_SAMPLED * np.array([early, self.slopes[-2]]) <= [late, self.slopes[-1]]
-            return bool(beyond and kept.all() and early > 0)
+            return beyond and self.slope(-5, -3)[0] > 0 and not self.is_decaying(0)
         if smooth and self.is_staircase:
             coarse = self._coarse
             slow = (coarse.slopes > _FLAT).all() and coarse._bends.mean() <= 1 / strict
@@ -170,17 +177,20 @@ class Growth:
         slope, error = self.slope(start, -1)
         return float(self.y[-1] + distance * max(0.0, slope - error - self._allowed(start, self._generous)))
 
-    def missed(self, z: float) -> float:
-        """The least power that, added to this constant, would have kept it from counting as stopped.
-
-        Other trials might have come out `z` errors lower, and more of them would have met any resolution.
-        """
+    def missed(self, z: float, resolution: float) -> float:
+        """The least power that, added to this constant, would surely not have counted as stopped."""
+        typical, room = self, 0.0
+        if self.replicates is not None:
+            # Other trials would differ, so only a fall that is sure, or a declared rise, is kept.
+            slope, error = self.slope(-3, -1)
+            kept = min(slope + z * error, 0) + min(max(slope, 0), self.logs / self.x[-1])
+            typical, room = replace(self, y=kept * self.x), min(resolution, 2 * z * error)
 
         def passes(power: float) -> bool:
-            replicates = None if self.replicates is None else self.replicates + power * self.x
-            return replace(self, y=self.y + power * self.x, replicates=replicates).has_stopped(
-                2 * z, math.inf
-            )
+            grown = replace(typical, y=typical.y + power * self.x)
+            if self.replicates is None:
+                return grown.has_stopped(0, resolution)
+            return grown.slope(-3, -1)[0] <= grown._allowed(-3, self._generous) + _FLAT + room
 
         powers = np.geomspace(_FLAT, _MOST_MISSED, 200)
         return float(next((power for power in powers if not passes(power)), _MOST_MISSED))

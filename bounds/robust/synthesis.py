@@ -24,6 +24,7 @@ THEOREM_RANGE = lq.Formula(sympy.Rational(1, 5))
 LEMMA_RANGE = lq.Formula(1 / (1 + _ROOT_2))
 GAMMA_0 = lq.Formula(_ROOT_2 * _zeta / (1 - _zeta))
 OBJECTIVE = lq.Formula((1 + _ROOT_2) * _zeta / (1 - (1 + _ROOT_2) * _zeta))
+UNSETTLED = "one that more taps would change"
 
 
 def _estimates(largest: lq.Formula, n: int) -> lq.Family:
@@ -68,7 +69,7 @@ def points(best: Optimum, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any
 
 
 def settled(best: Optimum, point: _Point, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any) -> _Point:
-    """Double the taps until the relative error is under ζ/20 or moves by under 5%. Failing that, it is 0."""
+    """Double the taps until the relative error is under ζ/20 or moves by under 5%, or say that it did not."""
     problem, small = (A_hat, B_hat, best.S, best.R, eps_A, eps_B), zeta_of(best, eps_A, eps_B) / 20
     before, gap = np.inf, small / 2 + 1e-8
     with suppress(NoSolutionError, NumericalError):
@@ -80,11 +81,11 @@ def settled(best: Optimum, point: _Point, A_hat: ndarray, B_hat: ndarray, eps_A:
                 return point
             before = error
     lq.note("the true cost did not settle")
-    return point._replace(name="it did not settle, and is left out", controller=Controller.static(best.K))
+    return point._replace(name=UNSETTLED)
 
 
 @lq.claim(
-    _estimates(THEOREM_RANGE, 4),
+    _estimates(THEOREM_RANGE, 4).extend(settled_only=lq.inputs.integer(1, 1, default=0)),
     id=THESIS.statement("thm-5.2.8"),
     latex=[RELATIVE_ERROR, BOUND, r"\quad\text{if}\quad \zeta =", ZETA, r"\leq", THEOREM_RANGE],
     reading="The program (5.2.18) is infinite-dimensional, but the objective of any feasible point bounds "
@@ -92,14 +93,16 @@ def settled(best: Optimum, point: _Point, A_hat: ndarray, B_hat: ndarray, eps_A:
     "within the bound: a semidefinite program's two-tap correction of the nominal gain, and the point of "
     "Lemma 5.2.9. A poor approximation can make the verdict inconclusive, but cannot refute the theorem. The "
     "tightness is that of the true closed-loop cost. Above 0.01 the taps are doubled, up to 16, until they "
-    "outlast the loop and that cost moves by under 5%. An instance on which it does not settle is left out.",
+    "outlast the loop and that cost moves by under 5%. "
+    "With `settled_only`, as in the search, a cost that does not settle counts as 0.",
     uses=["lem-5.2.7", "lem-5.2.9", "thm-5.2.8/step-synthesis", "thm-5.2.8/step-objective"],
     effort=0.015,
     min_examples=50,
 )
 def robust_suboptimality(
-    A: ndarray, B: ndarray, S: ndarray, R: ndarray, A_hat: ndarray, B_hat: ndarray, eps_A: Any, eps_B: Any
-) -> dict[str, lq.Relation]:
+    A: ndarray, B: ndarray, S: ndarray, R: ndarray, A_hat: ndarray, B_hat: ndarray,
+    eps_A: Any, eps_B: Any, settled_only: int,
+) -> dict[str, lq.Relation]:  # fmt: skip
     """Robust synthesis is sub-optimal by at most five times ζ.
 
     The controller comes from (5.2.18) with α = ½, for an estimate whose errors are within ε_A and ε_B.
@@ -113,7 +116,9 @@ def robust_suboptimality(
     lq.note("the semidefinite program's point was enough" if enough else "Lemma 5.2.9's point was needed")
     better = min(solved, lemma, key=lambda point: point.objective)
     lq.note(f"the lower objective came from {better.name}")
-    return confirm(best, *settled(best, better, A_hat, B_hat, eps_A, eps_B), bound)
+    name, objective, controller = settled(best, better, A_hat, B_hat, eps_A, eps_B)
+    unknown = settled_only and name == UNSETTLED
+    return confirm(best, name, objective, Controller.static(best.K) if unknown else controller, bound)
 
 
 @lq.claim(

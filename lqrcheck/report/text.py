@@ -105,7 +105,7 @@ def evaluation(result: Evaluation) -> list[str]:
         lines.append(
             f"  tightness  {result.tightness:.6g}" + ", certified in ball arithmetic" * result.certified
         )
-    if len(result.links) > 1:
+    if len(result.links) > 1 or any(link["label"] for link in result.links):
         lines += ["  {label}: {measured:.6g} {sign} {bound:.6g}".format(**link) for link in result.links]
     if result.violated:
         lines.append("  VIOLATED: the hypotheses hold and the conclusion does not.")

@@ -74,7 +74,8 @@ def _slack_rate(draw: lq.Draw, M: np.ndarray, top: float) -> float:
 RINGS = SYSTEMS.extend(
     "rings of copies of a system with n ≤ 3 and S, R ⪰ I, with the errors that raise tr V fastest",
     copies=lq.inputs.integer(1, 2, default=1),
-    margin=lq.inputs.positive(0.05, 0.9),
+    # With no margin at all, weak or costly inputs leave even the optimal loop barely stable.
+    margin=lq.inputs.scalar(0, 0.9).map(lambda margin, draw: margin * draw.choice("kept", (1, 1, 0))),
     growth=lq.inputs.unconstrained(lambda draw: draw.choice("value", (1.0, 1.0, 3.0)), ()),
     gain=lq.inputs.positive(0.1, 10),
     state_price=lq.inputs.positive(1, 10),
@@ -116,6 +117,7 @@ def _operator_size(_optimum: Optimum, tau: float, rho: float, share: float) -> f
     latex=[r"\|\hat{V} - V\| \lesssim", STABILISABLE, r"\quad\text{if}\quad \varepsilon \lesssim", RADIUS],
     reading="The limit on ε hides a constant too. Errors run from the limit without it down to 1e-8 of that, "
     "which covers any stricter choice.",
+    effort=0.5,
 )
 def operator(
     A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any
@@ -145,6 +147,7 @@ def _gap_size(_optimum: Optimum, ell: int, nu: float, rho: float, gamma: float, 
     latex=[r"J(\hat{K}) - J_\star \lesssim", GAP],
     reading=operator.reading + " It assumes λ_min(S) ≥ 1, so it rests on the repaired Theorem 5.1.1.",
     uses=["thm-5.1.1/corrected", "prop-5.1.5"],
+    effort=0.5,
 )
 def gap(A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any, ell: int, nu: Any, rho: Any,
         gamma: Any, sigma_w: Any) -> lq.Relation:  # fmt: skip

@@ -8,7 +8,7 @@ import numpy as np
 
 import lqrcheck as lq
 from lqrcheck.errors import InputError
-from lqrcheck.linalg import MAX_DIMENSION
+from lqrcheck.linalg import MAX_DIMENSION, cholesky, inv
 from lqrcheck.systems import gramian
 
 
@@ -44,6 +44,19 @@ def least_singular_values(rng: np.random.Generator, trials: int, N: int, n: int)
 def regression_errors(rng: np.random.Generator, trials: int, N: int, n: int, p: int) -> np.ndarray:
     """Matrices E with the law of (XᵀX)⁻¹XᵀW up to a rotation of its rows' space, for W of N × p."""
     return np.linalg.solve(bartlett(rng, trials, n, N).mT, bartlett(rng, trials, n, p))
+
+
+def model_errors(
+    rng: np.random.Generator, trials: int, N: int, Sigma: np.ndarray, d: int, sigma_u: float
+) -> list[np.ndarray]:
+    """‖Â − A‖ and ‖B̂ − B‖ at σ_w = 1, from N independent samples of x ~ N(0, Σ) and d inputs N(0, σ_u²).
+
+    The whitened error is matrix-t: F⁻ᵀG for a standard normal G of n × (n + d) and FFᵀ ~ Wishart(N − d).
+    """
+    n = len(Sigma)
+    mixing = np.linalg.inv(bartlett(rng, trials, n, N - d)).mT
+    parts = rng.standard_normal((trials, n, n)) @ inv(cholesky(Sigma)), bartlett(rng, trials, n, d) / sigma_u
+    return [norms(mixing @ part) for part in parts]
 
 
 def late_start_covariance(A: Any, B: Any, T: int, sigma_w: float, sigma_u: float) -> np.ndarray:

@@ -9,12 +9,11 @@ from numpy.random import Generator
 
 import lqrcheck as lq
 from lqrcheck.algorithms import identify_from_last_samples
-from lqrcheck.linalg import cholesky, lambda_min, solve
+from lqrcheck.linalg import lambda_min
 from lqrcheck.systems import controllability_matrix, gramian, noise_covariance
 
 from .. import THESIS
 from . import laws, regression
-from .laws import norms
 
 _N, _n, _d, _delta, _sigma_w, _excitation = sympy.symbols("N n d delta sigma_w excitation", positive=True)
 SAMPLES = lq.Formula(8 * (_n + _d) + 16 * sympy.log(4 / _delta))
@@ -24,6 +23,7 @@ ERROR = lq.Formula(
 )
 GRAM = lq.Formula(sympy.sqrt(_N) / 2)
 _IF_ENOUGH = (r"\quad\text{if}\quad N \geq", SAMPLES)
+_MOST_SIMULATED = 50_000
 
 
 def _least(n: int, d: int, delta: float) -> int:
@@ -38,8 +38,11 @@ SIZES = lq.Family(
     N=laws.sample_size(_least, 1e4).with_default(_least),
 )
 ROLLOUTS = SIZES.extend(
-    "systems with n, d ≤ 20 and ‖A‖ ≤ 2, T ≤ 6, and N from the least allowed to 3 times that",
-    N=laws.sample_size(_least, 3).with_default(_least),
+    "systems with n ≤ 20, d ≤ 1e6 and ‖A‖ ≤ 2, T ≤ 6, and N from the least allowed to 1e8 times that",
+    idle=lq.inputs.integer(0, 10**6, default=0).drawn(lambda draw: int(1 / draw.share("share", 1e-6)) - 1),
+    N=laws.sample_size(lambda n, d, idle, delta: _least(n, d + idle, delta), 1e8).with_default(
+        lambda n, d, idle, delta: _least(n, d + idle, delta)
+    ),
     T=lq.inputs.integer(1, 6, default=6),
     A=lq.inputs.matrix("n", "n", scale=(1e-2, 2)),
     B=lq.inputs.matrix("n", "d", scale=(1e-3, 10)),
@@ -65,26 +68,48 @@ def _assume_enough(n: int, d: int, N: int, delta: float) -> None:
         r"\sigma_u^2 G_T G_T^\top + \sigma_w^2 F_T F_T^\top),\ \sigma_u^2 \text{ respectively,}", *_IF_ENOUGH,
     ],
     reading="The text lists the inputs from t = 1, but G_T has T blocks, so u₀ is taken to be random too. "
-    "prop-3.1.1/step-inputs checks the other reading.",
+    "prop-3.1.1/step-inputs checks the other reading. B has `idle` further columns of zeros, which count "
+    f"towards d. The rollouts are simulated if it has none and N(n + d) ≤ {_MOST_SIMULATED}. Otherwise "
+    "the errors are drawn from their exact joint law.",
     uses=[f"prop-3.1.1/step-{word}" for word in ("covariance", "regression", "dimension")],
     batch=256,
 )  # fmt: skip
 def last_samples(
-    A: Any, B: Any, T: int, N: int, delta: float, sigma_w: float, sigma_u: float, trials: int, rng: Generator
-) -> dict[str, lq.Relation]:
+    A: Any, B: Any, T: int, N: int, delta: float, sigma_w: float, sigma_u: float, trials: int, rng: Generator,
+    idle: int = 0,
+) -> dict[str, lq.Relation]:  # fmt: skip
     """The last steps of N rollouts identify (A, B) at the rate 1/√N.
 
     Run N rollouts from x₀ = 0 with inputs N(0, σ_u²I), and regress x_{T+1} on (x_T, u_T). With probability
     1 − δ, both bounds hold. The matrix in the bound for Â is the covariance of x_T.
     """
-    n, d = B.shape
+    n, d, Sigma = len(A), B.shape[1] + idle, _final_covariance(A, B, T, sigma_w, sigma_u)
     _assume_enough(n, d, N, delta)
-    A_hat, B_hat = identify_from_last_samples(
-        A, B, rollouts=N, horizon=T, rng=rng, trials=trials, sigma_w=sigma_w, sigma_u=sigma_u
-    )
-    excitations = lambda_min(_final_covariance(A, B, T, sigma_w, sigma_u)), sigma_u**2
+    if idle or N * (n + d) > _MOST_SIMULATED:
+        error_A, error_B = (sigma_w * e for e in laws.model_errors(rng, trials, N, Sigma, d, sigma_u))
+    else:
+        A_hat, B_hat = identify_from_last_samples(
+            A, B, rollouts=N, horizon=T, rng=rng, trials=trials, sigma_w=sigma_w, sigma_u=sigma_u
+        )
+        error_A, error_B = laws.norms(A_hat - A), laws.norms(B_hat - B)
+    excitations = lambda_min(Sigma), sigma_u**2
     bound_A, bound_B = (ERROR(sigma_w=sigma_w, excitation=e, n=n, d=d, N=N, delta=delta) for e in excitations)
-    return {"‖Â − A‖": lq.le(norms(A_hat - A), bound_A), "‖B̂ − B‖": lq.le(norms(B_hat - B), bound_B)}
+    return {"‖Â − A‖": lq.le(error_A, bound_A), "‖B̂ − B‖": lq.le(error_B, bound_B)}
+
+
+@lq.rate(
+    SIZES.extend("d = 1 and δ = 0.1", d=1, delta=0.1, Sigma=lq.Input(lambda n: np.eye(n), ("n", "n"))),
+    along={"n": [1, 3, 8, 24, 64]},
+    delta=0.1,
+    id=THESIS.companion("prop-3.1.1/step-states"),
+    reading="The constant 16 would hide a wrong power of n up to some hundreds of states, so this follows "
+    "the growth of the error, from its exact law. Cov(x_T) = I is the worst case for λ = 1.",
+    batch=64,
+)
+def step_states(Sigma: Any, d: int, N: int, delta: float, trials: int, rng: Generator) -> lq.Relation:
+    """The error grows with the number of states no faster than its bound."""
+    error, _ = laws.model_errors(rng, trials, N, Sigma, d, 1)
+    return lq.le(error, ERROR(sigma_w=1, excitation=1, n=len(Sigma), d=d, N=N, delta=delta))
 
 
 @lq.claim(
@@ -107,6 +132,7 @@ def step_covariance(A: Any, B: Any, T: int, sigma_w: Any, sigma_u: Any) -> lq.Re
         "systems with n, d ≤ 2, ‖A‖ ≤ 2 and ‖B‖ from 1 to 1e5, and T ≤ 2",
         n=(1, 2),
         d=(1, 2),
+        idle=0,
         T=lq.inputs.integer(1, 2, default=1),
         B=lq.inputs.matrix("n", "d", scale=(1, 1e5)),
     ),
@@ -132,10 +158,10 @@ def step_inputs(
     """
     n, d = B.shape
     _assume_enough(n, d, N, delta)
-    root = cholesky(laws.late_start_covariance(A, B, T, sigma_w, sigma_u))
-    errors = sigma_w * solve(root.T, np.eye(n, n + d)) @ laws.regression_errors(rng, trials, N, n + d, n)
+    Sigma = laws.late_start_covariance(A, B, T, sigma_w, sigma_u)
+    error, _ = laws.model_errors(rng, trials, N, Sigma, d, sigma_u)
     stated = lambda_min(_final_covariance(A, B, T, sigma_w, sigma_u))
-    return lq.le(norms(errors), ERROR(sigma_w=sigma_w, excitation=stated, n=n, d=d, N=N, delta=delta))
+    return lq.le(sigma_w * error, ERROR(sigma_w=sigma_w, excitation=stated, n=n, d=d, N=N, delta=delta))
 
 
 @lq.whp(
@@ -187,7 +213,7 @@ def step_regression(n: int, d: int, N: int, delta: float, trials: int, rng: Gene
     This is Proposition 3.1.4 for n + d regressors and n outputs, with Q = Σ = I.
     """
     _assume_enough(n, d, N, delta)
-    measured = norms(laws.regression_errors(rng, trials, N, n + d, n))
+    measured = laws.norms(laws.regression_errors(rng, trials, N, n + d, n))
     return lq.le(measured, regression.ERROR(**_as_regression(n, d, N, delta)))
 
 

@@ -84,7 +84,7 @@ _UP, _DOWN = [2.0, 4.0, 8.0, 64.0, 1024.0], [0.5, 0.1, 1e-2, 1e-4, 1e-6]
     along={
         "c_0": [1.0, 2.0, 4.0, 16.0, 256.0],
         "k": [1, 2, 4, 32, 512],
-        "n": [1, 2, 4, 12, 64],
+        "n": [1, 2, 4, 12, 48],
         "d": [1, 2, 3, 4, 24],
         "margin": _DOWN,
         "gain": [_DOWN, _UP],
@@ -123,7 +123,7 @@ def tail(
     return extreme_of_runs(lambda runs: errors(A, B, T, sigma_w, sigma_u, runs, rng), delta, trials).ravel()
 
 
-@one_trajectory.restated(
+@one_trajectory.amended(
     family=TRAJECTORIES.extend(
         "chains, rings and Jordan blocks with n ≤ 2, d = k = 1 and margins down to 1e-4",
         n=(1, 2),
@@ -139,11 +139,8 @@ def tail(
     id=THESIS.statement("prop-3.2.1/tails"),
     reading=QUANTILE + "T is the least that (3.2.1) allows.",
 )
-def any_confidence(
-    measured: Any, A: Any, B: Any, T: int, k: int, sigma_w: float, sigma_u: float, c_0: float, delta: float
-) -> lq.Relation:
+def any_confidence() -> None:
     """The single-trajectory rate holds as δ tends to 0 and to 1.
 
     The constant c₁ of Proposition 3.2.1 does not depend on δ. The symbols are those of prop-3.2.1.
     """
-    return one_trajectory(measured, A, B, T, k, sigma_w, sigma_u, c_0, delta)

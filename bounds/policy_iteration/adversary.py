@@ -45,11 +45,6 @@ class Problem:
         #: The values of the symbols.
         self.terms = sizes | {"L": SCALE(**sizes)}
 
-    @property
-    def distance(self) -> Any:
-        """δ∞(V₀, V⋆)."""
-        return invariant_metric(self.V_0, self.V_star)
-
     def iterate(self, error: np.ndarray, tolerance: Any, iterations: Any) -> list[np.ndarray]:
         """Run Algorithm 3 against the adversary. The list ends early at a gain that stays, or is unstable."""
         gains, (A, B, S, R), seen = [self.K_0], self.system, None

@@ -7,7 +7,7 @@ import numpy as np
 import sympy
 
 import lqrcheck as lq
-from lqrcheck.linalg import maximum, norm
+from lqrcheck.linalg import invariant_metric, maximum, norm
 
 from .. import THESIS
 from . import constants as s
@@ -48,7 +48,7 @@ def _latex(transient: lq.Formula, decay: lq.Formula, gain: lq.Formula, tolerance
 
 def _first(problem: Problem, steps: lq.Formula, epsilon: Any) -> Any:
     """N₀, or 0 if that is more."""
-    distance = problem.distance
+    distance = invariant_metric(problem.V_0, problem.V_star)
     return steps(**problem.terms, distance=distance, epsilon=epsilon) if 2 * distance > epsilon else 0
 
 

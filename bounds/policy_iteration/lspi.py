@@ -7,10 +7,10 @@ import sympy
 
 import lqrcheck as lq
 from lqrcheck.algorithms import lspi
-from lqrcheck.linalg import is_stable, lqr_gain, norm
+from lqrcheck.linalg import is_stable, lqr_gain, norm, spectral_radius
 
 from .. import THESIS
-from ..lstdq.families import DIRECTIONS, MILD, MOVES, movable
+from ..lstdq.families import DIRECTIONS, MILD, MOVES, movable, with_memoryless
 from ..lstdq.setting import Setting
 from . import constants as s
 from .adversary import ADVERSARY, BITS, SYSTEMS, Problem, Start, accuracy
@@ -28,81 +28,82 @@ CORRECTED_ITERATIONS = lq.Formula(ITERATIONS.at(epsilon=_inner), NOTATION)
 ESTIMATION = lq.Formula(TOLERANCE.at(epsilon=_inner), NOTATION)
 ROLLOUT = lq.Formula(sympy.Max((_n + _d) ** 2, _burn_in, _accurate), NOTATION)
 
-_LATEX = r"\|K_N-K_\star\| \leq \varepsilon \quad\text{if}\quad \varepsilon \leq", ALLOWED, r",\ N ="
+_LQR = with_memoryless(lq.families.lqr(n=(1, 3), d=(1, 2), coupling=10))
 
 
-def _few_iterations(allowed: float, draw: lq.Draw, start: Start) -> float:
-    """Any allowed ε, or one near where (6.1.15) passes through zero."""
-    if not draw.choice("near zero", (False, True)):
-        return allowed
+def _any_dynamics(draw: lq.Draw) -> np.ndarray:
+    """Any A, or one with ρ(A) = 1. There a weak input makes policy iteration slow to near K⋆."""
+    if not draw.choice("marginal", (False, True)):
+        return draw.of("any", _LQR["A"])
+    A = draw.of("shape", lq.inputs.stable("n", coupling=10))
+    return A / (spectral_radius(A) or 1)
+
+
+def _any_accuracy(allowed: float, draw: lq.Draw, start: Start) -> float:
+    """An ε on the scale of its limit, which grows as (L/μ)², or below 1, or near where (6.1.15) is zero."""
+    if (scale := draw.choice("scale", ("limit", "small", "edge"))) != "edge":
+        return allowed if scale == "limit" else min(allowed, draw.real("small", 1e-12, 1, log=True))
     terms = Problem(start).terms
     return 2 * terms["spread"] * np.exp(draw.real("steps", -3, 1) / (1 + terms["L"] / terms["mu"]))
 
 
-def _posed(start: Start, epsilon: Any) -> tuple[Problem, dict[str, Any]]:
-    lq.assume(lq.ge(norm(start.S), 1), "‖S‖ ≥ 1")
-    lq.assume(lq.ge(norm(start.R), 1), "‖R‖ ≥ 1")
-    problem = Problem(start)
-    return problem, problem.assume_accuracy(epsilon, ALLOWED)
-
-
-def _conclusion(problem: Problem, gains: list[np.ndarray], epsilon: Any) -> Any:
-    A, B = problem.system[:2]
-    return lq.le(problem.gain_error(gains) if is_stable(A + B @ gains[-1]) else np.inf, epsilon)
-
-
 @lq.claim(
-    SYSTEMS.extend(
+    _LQR.extend(
+        "LQR systems with n ≤ 3, d ≤ 2, S, R ⪰ I and ‖B‖ from 1e-8 to 1e6, some marginally stable",
+        A=_LQR["A"].drawn(_any_dynamics),
         S=lq.inputs.psd("n", scale=(1, 1e4), condition=300, definite=True),
         R=lq.inputs.psd("d", scale=(1, 1e4), condition=300, definite=True),
-        epsilon=accuracy(ALLOWED).map(_few_iterations),
+        start=Start,
+        error=SYSTEMS["error"],
+        epsilon=accuracy(ALLOWED).map(_any_accuracy),
     ),
-    precision=BITS,
+    precision=2 * BITS,
     id=THESIS.statement("thm-6.1.14"),
-    latex=[*_LATEX, ITERATIONS],
+    latex=[r"\|K_N-K_\star\| \leq \varepsilon \quad\text{if}\quad \varepsilon \leq", ALLOWED, r",\ N =",
+           ITERATIONS],
     uses=["thm-6.1.1", "cor-6.1.17"],
     reading="The algorithm is Algorithm 2, as in the text before the theorem, and N ≥ 1. Any T past (6.1.16) "
     "is allowed, so T is taken so long that each estimate is within (6.1.24). " + ADVERSARY,
     erratum=lq.Erratum(
-        "wrong constant",
-        "The proof applies Corollary 6.1.17 at accuracy ε/(5(L/μ)²), but (6.1.15) counts iterations for "
-        "accuracy ε. With A = 1, B = 0.01, S = 10⁴, R = 1, K₀ = −70 and ε = 0.02375 it asks for one "
-        "iteration, which misses K⋆ by 0.28 even with exact Q-functions; a larger ε asks for none. The "
-        "theorem holds with ε/(5(L/μ)²) in (6.1.15).",
+        "typo",
+        "The proof applies Corollary 6.1.17 at accuracy ε/(5(L/μ)²), but (6.1.15) keeps the symbol ε. This "
+        "shows at the edge where its logarithm changes sign. With A = 1, B = 0.01, S = 10⁴, R = 1 and "
+        "K₀ = −70, ε = 0.02375 is just past that edge and asks for one iteration, which misses K⋆ by 0.28 "
+        "even with exact Q-functions. The theorem holds with ε/(5(L/μ)²) in (6.1.15).",
         "thm-6.1.14/corrected",
         "edge",
     ),
     witness={"n": 1, "d": 1, "A": [[1.0]], "B": [[0.01]], "S": [[1e4]], "R": [[1.0]], "K": [[-70.0]]}
     | {"error": [[1.0, 0.0], [0.0, 1.0]], "epsilon": 0.02375},
     effort=0.2,
-)
+)  # fmt: skip
 def sample_complexity(start: Start, error: np.ndarray, epsilon: Any) -> Any:
     """LSPI finds K⋆ to within ε in order log(1/ε) iterations.
 
     Let ‖S‖, ‖R‖ ≥ 1, with μ, L and ℓ = log(‖V₀‖/λ_min(V⋆)) as in Corollary 6.1.17. Run N iterations on
     rollouts that pass (6.1.16). With probability 1 − δ every K_t stabilises, and the bound holds.
     """
-    problem, terms = _posed(start, epsilon)
-    iterations = ITERATIONS(**terms)
-    lq.assume(lq.ge(iterations, 1), "N ≥ 1")
-    return _conclusion(problem, problem.iterate(error, ESTIMATION(**terms), iterations), epsilon)
+    lq.assume(lq.ge(norm(start.S), 1), "‖S‖ ≥ 1")
+    lq.assume(lq.ge(norm(start.R), 1), "‖R‖ ≥ 1")
+    problem = Problem(start)
+    terms = problem.assume_accuracy(epsilon, ALLOWED)
+    lq.assume(lq.ge(iterations := ITERATIONS(**terms), 1), "N ≥ 1")
+    gains = problem.iterate(error, ESTIMATION(**terms), iterations)
+    return lq.le(problem.gain_error(gains) if is_stable(start.A + start.B @ gains[-1]) else np.inf, epsilon)
 
 
-@sample_complexity.restated(
-    latex=[*_LATEX, CORRECTED_ITERATIONS],
+@sample_complexity.amended(
+    replacing={ITERATIONS: CORRECTED_ITERATIONS},
     uses=["thm-6.1.1", "cor-6.1.17", "thm-6.1.14/step-rollout"],
     reading="The rollouts of (6.1.16) are far beyond simulation. They serve to put each estimate within "
     "(6.1.24), which thm-6.1.14/step-rollout checks; this claim takes it from there. " + ADVERSARY,
     effort=0.025,
 )
-def sample_complexity_corrected(start: Start, error: np.ndarray, epsilon: Any) -> Any:
+def sample_complexity_corrected() -> None:
     """LSPI finds K⋆ to within ε, given iterations for ε/(5(L/μ)²).
 
     This is Theorem 6.1.14 with that accuracy in place of ε in (6.1.15).
     """
-    problem, terms = _posed(start, epsilon)
-    gains = problem.iterate(error, ESTIMATION(**terms), CORRECTED_ITERATIONS(**terms))
-    return _conclusion(problem, gains, epsilon)
 
 
 def _rollout(setting: Setting, epsilon: Any) -> tuple[Any, dict[str, Any]]:

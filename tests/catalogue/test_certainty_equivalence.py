@@ -109,6 +109,20 @@ def test_a_wrong_power_of_the_error_is_refuted(mutate):
     assert result.verdict == "refuted"
 
 
+@pytest.mark.slow
+def test_a_riccati_bound_without_the_stability_margin_is_refuted(mutate):
+    tau, rho, v = sympy.symbols("tau rho v", positive=True)
+    mutate(rates.STABILISABLE, (1 - rho**2) / tau**2 / sympy.sqrt(1 + v))
+    assert lq.check(rates.operator, fresh=True, jobs=1)[0].verdict == "refuted"
+
+
+@pytest.mark.slow
+def test_a_gap_that_depends_on_gamma_squared_alone_is_refuted(mutate):
+    sigma_w, d, Gamma, eps = sympy.symbols("sigma_w d Gamma eps", positive=True)
+    mutate(rates.GAP, to=sigma_w**2 * d * Gamma**2 * eps**2)
+    assert lq.check(rates.gap, fresh=True, jobs=1)[0].verdict == "refuted"
+
+
 def test_a_gap_linear_in_the_error_is_refuted(monkeypatch):
     monkeypatch.setattr(Nominal, "gap", lambda self, sigma_w: np.linalg.norm(self.gain_error))
     claim = rates.gap

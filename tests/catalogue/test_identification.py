@@ -41,6 +41,34 @@ def test_the_regression_claim_measures_least_squares(p):
     assert ks_2samp(direct, link.measured).pvalue > 1e-3
 
 
+@pytest.mark.parametrize(("d", "N"), [(1, 6), (5, 9)])
+def test_the_joint_law_of_the_errors_is_that_of_the_estimator(d, N):
+    rng, A = np.random.default_rng(0), np.array(SYSTEM["A"])
+    B = 3 * np.array(SYSTEM["B"]) @ np.eye(1, d)
+    A_hat, B_hat = identify_from_last_samples(
+        A, B, rollouts=N, horizon=2, rng=rng, trials=10 * TRIALS, sigma_w=1.3, sigma_u=0.7
+    )
+    W = 0.49 * B @ B.T + 1.69 * np.eye(2)
+    direct = np.array([laws.norms(A_hat - A), laws.norms(B_hat - B)])
+    exact = 1.3 * np.array(laws.model_errors(rng, 10 * TRIALS, N, W + A @ W @ A.T, d, 0.7))
+    for powers in [(1, 0), (0, 1), (1, 1), (1, -1)]:
+        assert ks_2samp(powers @ np.log(direct), powers @ np.log(exact)).pvalue > 1e-3
+
+
+def test_idle_inputs_are_columns_of_zeros():
+    rng, A, B = np.random.default_rng(0), np.array(SYSTEM["A"]), np.array(SYSTEM["B"])
+    simulated = rollouts.last_samples(A, B @ np.eye(1, 4), 2, 100, 0.5, 1.3, 0.7, TRIALS, rng)
+    exact = rollouts.last_samples(A, B, 2, 100, 0.5, 1.3, 0.7, TRIALS, rng, idle=3)
+    for label, relation in simulated.items():
+        [ours], [theirs] = relation.links, exact[label].links
+        assert ours.bound == pytest.approx(theirs.bound)
+        assert ks_2samp(ours.measured, theirs.measured).pvalue > 1e-3
+
+
+def test_the_default_number_of_rollouts_counts_idle_inputs():
+    assert all(lq.evaluate(rollouts.last_samples, SYSTEM | {"idle": 1000}, trials=64).assumptions.values())
+
+
 def test_a_wishart_matrix_past_the_limit_is_refused():
     with pytest.raises(lq.LqrcheckError, match="past the limit"):
         lq.evaluate(regression.product, {"m": 10**4, "n": 10**4, "N": 10**4})
@@ -63,6 +91,20 @@ def test_too_few_rollouts_are_reported():
 def test_a_bound_below_its_tightness_is_refuted(mutate):
     mutate(rollouts.ERROR, sympy.Rational(1, 100))
     assert verdict(rollouts.last_samples) == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("claim", "factor"),
+    [
+        (rollouts.last_samples, "1 / sqrt(n + 2*d)"),
+        (rollouts.last_samples, "N ** (-1/4)"),
+        (rollouts.step_states, "sqrt(2*d / (n + 2*d))"),
+    ],
+    ids=["no dimension", "N to the -3/4", "no states"],
+)
+def test_a_wrong_power_in_the_last_sample_bound_is_refuted(mutate, claim, factor):
+    mutate(rollouts.ERROR, sympy.sympify(factor, {s.name: s for s in rollouts.ERROR.expr.free_symbols}))
+    assert lq.check(claim, fresh=True, jobs=1)[0].verdict == "refuted"
 
 
 def test_a_biased_estimator_is_refuted(monkeypatch):

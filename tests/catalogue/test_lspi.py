@@ -44,6 +44,21 @@ def test_exact_iteration_misses_on_the_witness_of_the_theorem():
     assert not lq.evaluate(lspi.sample_complexity_corrected, witness).violated
 
 
+def test_the_witness_is_where_the_logarithm_changes_sign():
+    witness = lspi.sample_complexity.witness
+    terms = adversary.Problem(adversary.Start(*(np.array(witness[name]) for name in "ABSRK"))).terms
+    assert 1 < witness["epsilon"] / (2 * terms["spread"]) < 1 + 1e-5
+    assert constants.ITERATIONS(**terms, epsilon=witness["epsilon"]) == 1
+    assert constants.ITERATIONS(**terms, epsilon=0.0238) <= 0
+
+
+@pytest.mark.slow
+def test_a_fixed_number_of_iterations_is_refuted(mutate):
+    mutate(lspi.CORRECTED_ITERATIONS, to=12)
+    [result] = lq.check(lspi.sample_complexity_corrected, fresh=True, jobs=1)
+    assert (result.verdict, result.certified) == ("refuted", True)
+
+
 @pytest.mark.parametrize(
     ("claim", "formula"),
     [

@@ -48,7 +48,7 @@ ROLLOUTS = SIZES.extend(
     B=lq.inputs.matrix("n", "d", scale=(1e-3, 10)),
     sigma_w=lq.inputs.positive(0.2, 5, default=1.0),
     sigma_u=lq.inputs.positive(0.2, 5, default=1.0),
-).as_plant()
+).moving(idle="B").as_plant()  # fmt: skip
 
 
 def _final_covariance(A: Any, B: Any, T: int, sigma_w: Any, sigma_u: Any) -> np.ndarray:

@@ -143,7 +143,7 @@ class Growth:
         return slope - z * error > self._allowed(-3, self._generous) + _FLAT
 
     def is_decaying(self, z: float) -> bool:
-        """Whether a sampled slope is under what it was, over the last two steps or the last, by `z` errors."""
+        """Whether a sampled slope has fallen by `z` errors, over the last two steps or the last alone."""
         pairs = (self.slope(-5, -3), self.slope(-3, -1)), (self.slope(-3, -2), self.slope(-2, -1))
         return any(
             late + z * math.hypot(error, early_error) < _UNDECAYED_SAMPLED * early

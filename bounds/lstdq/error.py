@@ -31,6 +31,7 @@ TRANSIENT = lq.Formula(2 * _eval * sympy.sqrt(_gain) * _tau / _rho, NOTATION)
 SEPARATION = lq.Formula(1 / (4 * _eval**2 * _gain * _memory), NOTATION)
 
 _REACHES: Any = [[1, 2, 4, 8, 16], [1, 1 / 2, 1 / 4, 1 / 8, 1 / 16]]
+_COUNTS = [10**k for k in range(1, 6)]
 _LATEX = r"\|\hat{q}-q\| \leq \tilde{O}(1)", ERROR, r"\quad\text{where}\quad \bar{\sigma} =", PROXY
 _USES = ["lem-6.1.2", "prop-6.1.5", "prop-6.1.7", "thm-6.1.1/step-separation", "thm-6.1.1/step-burn-in"]
 
@@ -69,23 +70,32 @@ def error_rate(measured: np.ndarray, setting: Setting, tau: float, rho: float, s
 
 
 @lq.rate(
-    movable(VARIED),
-    along=DIRECTIONS,
+    movable(VARIED)
+    .extend(idle_states=0, idle_inputs=0, echo=0.0)
+    .moving(idle_states="n", idle_inputs="d", echo="d K_play"),
+    along=DIRECTIONS | {"idle_states": _COUNTS, "idle_inputs": _COUNTS, "echo": [1, 1e2, 1e4, 1e6, 1e8]},
     effort=0.3,
     id=THESIS.companion("thm-6.1.1/limit-law"),
     latex=_LATEX,
     uses=[*_USES, "thm-6.1.1/exact"],
     reading="The measured side is not simulated. It is the root of the exact constant of thm-6.1.1/exact, "
-    "which simulation confirms, so T is past any burn-in. Σ₀ = 0, where the bound is least. " + MOVES,
+    "which simulation confirms, so T is past any burn-in. Σ₀ = 0, where the bound is least. "
+    f"{MOVES} Three more move n, d and K_play alone: idle_states and idle_inputs add variables that hold "
+    "only noise, and echo is the gain of K_play to an input that moves nothing. These cost nothing, which is "
+    "a limit of definite costs.",
 )
-def limit_law_rate(setting: Setting, tau: float, rho: float) -> Any:
+def limit_law_rate(
+    setting: Setting, tau: float, rho: float, idle_states: int, idle_inputs: int, echo: float
+) -> Any:
     """LSTD-Q's limit law obeys the rate in every direction.
 
     Under the hypotheses of Theorem 6.1.1, the root mean square of the limit law of √T(q̂ − q) is at most
     a constant times √T times the right side of (6.1.7).
     """
-    bound = ERROR(**theorem_terms(setting, tau, rho), T=1)
-    return lq.le(np.sqrt(setting.limit_risk()), bound)
+    setting = setting if echo == 0 else setting.with_echo(echo)
+    terms = theorem_terms(setting, tau, rho)
+    terms |= {"n": terms["n"] + idle_states, "d": terms["d"] + idle_inputs}
+    return lq.le(np.sqrt(setting.limit_risk(idle_states, idle_inputs)), ERROR(**terms, T=1))
 
 
 def contractions(setting: Setting, sizes: np.ndarray, trials: int, rng: np.random.Generator) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 import lqrcheck as lq
-from lqrcheck.errors import NoSolutionError
 from lqrcheck.linalg import lqr_gain, norm, resolvent_norm, spectral_radius, tau
 
 from .setting import Setting
@@ -35,24 +34,11 @@ def _sized(draw: lq.Draw, rows: int, columns: int, low: float, high: float) -> n
     return M * (draw.real("norm", low, high) / norm(M))
 
 
-def _nudged(K: np.ndarray, draw: lq.Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """A gain some way from K. The small-gain theorem keeps it stabilising."""
-    return K + _sized(draw, len(K), len(A), 0.1, 0.4) / ((norm(B) or 1.0) * resolvent_norm(A + B @ K))
-
-
 def _calm_gain(draw: lq.Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """A gain near one that damps (A, B) well."""
-    return _nudged(lqr_gain(A, B, np.eye(len(A)), (norm(B) or 1.0) ** 2 * np.eye(len(B.T))), draw, A, B)
-
-
-def _moderate(K: np.ndarray, draw: lq.Draw, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """A gain neither all but zero nor huge, since either would put off the point at which a ladder levels.
-
-    The ladders themselves then take the gains from 1e-4 to 1e8 times this.
-    """
-    if norm(K := _nudged(K, draw, A, B)) > 10:
-        raise NoSolutionError("the gain is too large to start a ladder from")
-    return K
+    """A gain some way from one that damps (A, B) well. The small-gain theorem keeps it stabilising."""
+    size = norm(B) or 1.0
+    K = lqr_gain(A, B, np.eye(len(A)), size**2 * np.eye(len(B.T)))
+    return K + _sized(draw, len(K), len(A), 0.1, 0.4) / (size * resolvent_norm(A + B @ K))
 
 
 _SMALL = lq.families.lqr(n=(1, 2), d=(1, 2), scale=2).extend(Sigma_0=_at_rest, setting=Setting)
@@ -65,12 +51,7 @@ MILD = _SMALL.redraw(
     sigma_eta=exploration(0.7),
 )
 _ROUGH = lq.families.lqr(n=(1, 3), d=(1, 2), margin=0.05, coupling=3, scale=3)
-VARIED = _ROUGH.redraw(sigma_eta=exploration(0.1)).extend(
-    f"{_ROUGH.description}, and gains of norm at most 10 where a ladder starts",
-    K=_ROUGH["K"].map(_moderate),
-    K_play=_ROUGH["K_play"].map(_moderate),
-    Sigma_0=_at_rest,
-)
+VARIED = _ROUGH.redraw(sigma_eta=exploration(1e-3)).extend(Sigma_0=_at_rest)
 
 #: Ladders for the inputs that `movable` adds.
 DIRECTIONS: dict[str, Any] = {

@@ -6,11 +6,11 @@ import numpy as np
 
 import lqrcheck as lq
 from lqrcheck.algorithms import lstdq
-from lqrcheck.errors import InputError
+from lqrcheck.errors import InputError, NoSolutionError, NumericalError
 from lqrcheck.linalg import cholesky, inv, norm, skron, svec
 from lqrcheck.systems import q_matrix, stationary_covariance, value_matrix
 
-from ..evaluation.sandwich import difference_covariance, lyapunov_inverse, sandwich
+from ..evaluation.sandwich import lyapunov_inverse
 
 _MAX_VARIABLES = 50
 
@@ -60,7 +60,11 @@ class Setting(NamedTuple):
     @property
     def root(self) -> np.ndarray:
         """A triangular C for which CCᵀ is the stationary covariance Σ of (x, u)."""
-        (n, d), factor = self.B.shape, cholesky(self.P)
+        (n, d), P = self.B.shape, self.P
+        try:
+            factor = cholesky(P)
+        except NoSolutionError as error:
+            raise NumericalError("P∞ ⪰ σ_w²I, but rounding has left it indefinite") from error
         return np.block([[factor, np.zeros((n, d))], [self.K_play @ factor, self.sigma_eta * np.eye(d)]])
 
     @property
@@ -73,10 +77,20 @@ class Setting(NamedTuple):
         estimates = lstdq(*self[:5], steps=sizes, trials=trials, rng=rng, **self.play)
         return ((estimates - self.Q) ** 2).sum(axis=(-2, -1))
 
-    def limit_risk(self) -> Any:
+    def with_echo(self, gain: Any) -> "Setting":
+        """Add an input that moves nothing and costs nothing, to which K_play alone feeds `gain` times x₁."""
+        row, column, first = ((0, 1), (0, 0)), ((0, 0), (0, 1)), np.eye(1, len(self.A))
+        padded = {"B": np.pad(self.B, column), "R": np.pad(self.R, (0, 1)), "K": np.pad(self.K, row)}
+        return self._replace(K_play=np.vstack([self.K_play, gain * first]), **padded)
+
+    def limit_risk(self, idle_states: int = 0, idle_inputs: int = 0) -> Any:
         """tr(𝒜⁻¹𝔅(Σ, H)𝒜⁻ᵀ), the second moment of the limit law of √T(q̂ - q).
 
-        It is worked out where (x, u) is white, since Σ⊗ₛΣ squares the condition number of Σ. With
+        Idle states and inputs hold only noise and cost nothing. Their matrices are never formed.
+
+        The limit is worked out where (x, u) is white, since Σ⊗ₛΣ squares the condition number of Σ. There, in
+        m dimensions, the regression's error along M has variance tr(WM²) - tr M·tr(WM)/(m + 2), where
+        W = cI + 8σ_w²H and c is half the variance of the temporal-difference error. With
         Λ = [I; K][A B], (I - Λᵀ⊗ₛΛᵀ)⁻¹ takes D to D + [A B]ᵀ dlyap(A + BK, [I; K]ᵀD[I; K]) [A B].
         """
         if (variables := sum(self.B.shape)) > _MAX_VARIABLES:
@@ -84,13 +98,18 @@ class Setting(NamedTuple):
                 f"LSTD-Q's limit takes up to {_MAX_VARIABLES} states and inputs, not {variables}."
             )
         C, V, F, I = self.root, self.V, self.dynamics, np.eye(variables)
-        gram = 2 * np.eye(len(svec(I))) + np.outer(svec(I), svec(I))
-        white = sandwich(gram, difference_covariance(I, C.T @ F.T @ V @ V @ F @ C, V, self.sigma_w))
+        H, variance = C.T @ F.T @ V @ V @ F @ C, self.sigma_w**2
+        c = 2 * variance * np.trace(H) + variance**2 * np.trace(V @ V)
+        W = c * I + 8 * variance * H
         back = inv(C).T
         on_policy = lift(self.K).T @ back
         future = skron(F.T, F.T) @ lyapunov_inverse(self.loops[0]) @ skron(on_policy, on_policy)
         spread = skron(back, back) + future
-        return (spread @ white * spread).sum()
+        first, second = (idle_states / self.sigma_w**k + idle_inputs / self.sigma_eta**k for k in (2, 4))
+        idle = (first * np.trace(back @ (W + c * I) @ back.T) + c * (first**2 + second)) / 2
+        traces = (spread @ svec(I)) @ (spread @ svec(W)) + c * second
+        m = variables + idle_states + idle_inputs
+        return (spread @ skron(W, I) * spread).sum() + idle - traces / (m + 2)
 
 
 def lift(K: np.ndarray) -> np.ndarray:

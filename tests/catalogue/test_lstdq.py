@@ -18,7 +18,7 @@ from lqrcheck.bounds.lstdq import (
 )
 from lqrcheck.bounds.lstdq.families import DIRECTIONS
 from lqrcheck.bounds.lstdq.setting import Setting, lift, transition
-from lqrcheck.errors import InputError
+from lqrcheck.errors import InputError, NumericalError
 from lqrcheck.linalg import skron, svec
 
 REFERENCE = {
@@ -52,6 +52,12 @@ def test_simulation_matches_the_reference_constant_within_two_percent():
     [result] = lq.check(claim, budget="thorough")
     assert result.verdict == "supported"
     assert result.tightness == pytest.approx(1, abs=0.02)
+
+
+def test_a_covariance_that_rounds_to_singular_is_a_numerical_fault():
+    swamped = SETTING._replace(A=np.zeros((2, 2)), B=np.full((2, 1), 1e12), K_play=np.zeros((1, 2)))
+    with pytest.raises(NumericalError, match="rounding"):
+        swamped.limit_risk()
 
 
 def test_the_constant_refuses_a_system_too_large_for_its_features():
@@ -95,6 +101,32 @@ def test_the_limit_law_leaves_no_power_to_spare(mutate, direction, factor):
     mutate(error.ERROR, factor)
     claim = error.limit_law_rate.but(along={direction: DIRECTIONS[direction]})
     assert verdict(claim.but(family=claim.family.pin(REFERENCE))) == "refuted"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "factor",
+    [error._d / (error._n + error._d), error._n / (error._n + error._d), error._play**-2],
+    ids=["d for n + d", "n for n + d", "no K_play"],
+)
+def test_the_limit_law_needs_each_dimension_and_the_played_gain(mutate, factor):
+    mutate(error.ERROR, factor)
+    assert verdict(error.limit_law_rate, "default") == "refuted"
+
+
+@pytest.mark.parametrize(("states", "inputs"), [(3, 0), (0, 2), (2, 3)])
+def test_idle_variables_agree_with_the_system_written_out(states, inputs):
+    x, u = (0, states), (0, inputs)
+    widths = {"A": (x, x), "B": (x, u), "S": (x, x), "R": (u, u), "K": (u, x), "K_play": (u, x)}
+    large = SETTING._replace(**{name: np.pad(REFERENCE[name], width) for name, width in widths.items()})
+    assert SETTING.limit_risk(states, inputs) == pytest.approx(large.limit_risk(), rel=1e-10)
+
+
+def test_an_echo_changes_the_played_gain_and_neither_loop():
+    echoed = SETTING.with_echo(50.0)
+    assert np.linalg.norm(echoed.K_play, 2) == pytest.approx(50, rel=1e-4)
+    assert np.array(echoed.loops) == pytest.approx(np.array(SETTING.loops))
+    assert pytest.approx(np.pad(SETTING.Q, (0, 1))) == echoed.Q
 
 
 def test_the_rate_fails_with_its_hidden_factor_set_to_one():

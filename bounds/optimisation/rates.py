@@ -49,6 +49,11 @@ def _dynamics(draw: lq.Draw, B: np.ndarray) -> np.ndarray:
     return B @ (draw.real("radius", 0.05, 0.99) * inside / norm(inside) @ left + outside)
 
 
+def _scaled(B: np.ndarray, gain: float, strength: float, weakness: float) -> np.ndarray:
+    others = np.ones(B.shape[1] - 1)
+    return gain * B * np.append(strength, others) / np.append(others, weakness)
+
+
 # The hidden constants may depend on the noise levels, so these stay put, apart from 1 and from each other.
 _NOISE = {
     "sigma_w": lq.inputs.positive(1.1, 1.3, default=1.0),
@@ -56,18 +61,19 @@ _NOISE = {
 }
 _PAIRS = lq.Family(
     "`copies` of a stable pair with range(A) ⊆ range(B) and n in (1, 4), beside `idle` states of pure "
-    "noise; B is multiplied by `gain`, and its last column is divided by `weakness`",
+    "noise; B is multiplied by `gain`, its first column by `strength`, and its last by 1/`weakness`",
     n=(1, 4),
     d=lq.inputs.up_to("n"),
     A=lq.inputs.unconstrained(_dynamics, ("n", "n")),
     B=lq.inputs.unconstrained(_inputs, ("n", "d")),
     gain=lq.inputs.positive(1, 2, default=1.0),
+    strength=lq.inputs.positive(1, 2, default=1.0),
     weakness=lq.inputs.positive(1, 2, default=1.0),
-    B_scaled=lambda B, gain, weakness: gain * B * np.append(np.ones(B.shape[1] - 1), 1 / weakness),
+    B_scaled=_scaled,
     copies=lq.inputs.integer(1, 3, default=1),
     idle=lq.inputs.integer(0, 3, default=0),
     **_NOISE,
-).as_plant().moving(gain="B", weakness="B", copies="n d", idle="n")  # fmt: skip
+).as_plant().moving(gain="B", strength="B", weakness="B", copies="n d", idle="n")  # fmt: skip
 _TENS = [10**k for k in range(1, 6)]
 _DIRECTIONS: dict[str, Any] = {
     "gain": [[10.0**k for k in range(5)], [0.1**k for k in range(5)]],
@@ -163,7 +169,7 @@ _REINFORCE_STEPS = ["thm-6.2.5/step-convexity", "thm-6.2.5/step-trace", "thm-6.2
 
 @lq.rate(
     _PAIRS.extend(T=lq.inputs.integer(100, 1000, default=100)),
-    along=_DIRECTIONS | {"T": _TENS},
+    along=_DIRECTIONS | {"strength": _DIRECTIONS["weakness"], "T": _TENS},
     effort=0.4,
     id=THESIS.statement("thm-6.2.5"),
     latex=_lower_bounds(RATES),

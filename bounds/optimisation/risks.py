@@ -93,6 +93,13 @@ def _mixing(draw: lq.Draw, n: int, d: int) -> np.ndarray:
     return draw.real("norm", 0.2, 0.4) * M / norm(M)
 
 
+def _shear(draw: lq.Draw, B: np.ndarray, n: int, d: int) -> np.ndarray:
+    """An M for which BM is triangular in a basis that starts with the columns of B."""
+    diagonal = draw.real("radius", 0.4, 0.6) * np.eye(d, n) * (-1) ** np.arange(n)
+    basis = np.hstack([B, np.eye(n)[:, d:]])
+    return (diagonal + draw.real("coupling", 0.3, 1.5) * np.eye(d, n, k=1)) @ inv(basis)
+
+
 MILD_PAIRS = lq.Family(
     "pairs A = BM that converge quickly: n in (2, 3), T in (2, 4), ‖M‖ ≤ 0.4, cond(B) ≤ 1.5",
     n=(2, 3),
@@ -104,9 +111,15 @@ MILD_PAIRS = lq.Family(
     sigma_w=lq.inputs.positive(0.65, 0.75, default=1.0),
     sigma_eta=lq.inputs.positive(0.5, 0.6, default=1.0),
 ).as_plant()
+# Aᵀ differs from A in the limit only where T ≥ 3 and W is far from a multiple of I.
 _NOMINAL_PAIRS = MILD_PAIRS.extend(
+    "pairs A = BM with n in (2, 3), T in (4, 5), ρ(A) ≤ 0.6, non-normal parts up to 1.5 and σ_η ≥ 2σ_w",
+    d=MILD_PAIRS["d"].drawn(lambda draw: draw.choice("value", (2, 2, 2, 1))),
+    T=(4, 5),
+    M=lq.inputs.unconstrained(_shear, ("d", "n")),
+    sigma_eta=lq.inputs.positive(1.5, 2.5, default=1.0),
     regularization=lambda sigma_w, sigma_eta: min(sigma_w, sigma_eta) ** 2,
-    varrho=lambda A: (1 + spectral_radius(A)) / 2,
+    varrho=lambda A: (19 + spectral_radius(A)) / 20,
     zeta=lambda A: 1 + norm(A),
     psi=lambda B: 2 * norm(B),
     gamma=lambda B: sigma_min(B) / 2,
@@ -135,7 +148,8 @@ def nominal_risk(
 
 @lq.limit(
     _NOMINAL_PAIRS,
-    sizes=[500, 2000],
+    sizes=[200, 800],
+    effort=0.55,
     measure=nominal_risk,
     id=THESIS.companion("thm-6.2.4/exact"),
     latex=[RISK_LATEX, "=", NOMINAL_LIMIT],

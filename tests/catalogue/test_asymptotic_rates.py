@@ -38,6 +38,14 @@ def test_a_wrong_exponent_is_refuted(claim, formula, factor, mutate):
     assert result.verdict == "refuted"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("baseline", "part"), list(zip(rates.RATES, rates.REINFORCE_PARTS, strict=True)))
+def test_the_least_singular_value_cannot_stand_for_the_largest(baseline, part, mutate):
+    mutate(rates.RATES[baseline], (1 + rates._largest**2) / (1 + least**2))
+    results = lq.check(rates.reinforce_bound, part, fresh=True, jobs=1)
+    assert [result.verdict for result in results] == ["refuted", "refuted"]
+
+
 def test_the_missing_transpose_costs_a_third_of_b_squared():
     system = {"A": [[0, 1], [0, 0]], "B": [[300], [0]]}
     assert lq.evaluate(rates.nominal_bound, system).tightness == pytest.approx(300**2 / 3, rel=1e-3)

@@ -70,6 +70,23 @@ def test_a_constant_off_by_a_fifth_is_refuted(claim, system, sizes):
     assert [result.verdict for result in results] == ["supported", "refuted", "refuted"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("change", [np.transpose, np.zeros_like])
+def test_the_wrong_dynamics_in_the_covariance_sum_are_refuted(change, monkeypatch):
+    summed = optimisation.summed_covariances
+    monkeypatch.setattr(optimisation, "summed_covariances", lambda A, W, steps: summed(change(A), W, steps))
+    [result] = lq.check(optimisation.nominal_exact, fresh=True, jobs=1)
+    assert result.verdict == "refuted"
+
+
+@pytest.mark.slow
+def test_too_little_of_the_gain_term_is_refuted(mutate):
+    limit, gain = optimisation.NOMINAL_LIMIT, optimisation._gain
+    mutate(limit, to=limit.expr.subs(gain, 0.7 * gain))
+    [result] = lq.check(optimisation.nominal_exact, fresh=True, jobs=1)
+    assert result.verdict == "refuted"
+
+
 def test_an_estimator_that_drops_a_third_of_its_data_is_refuted():
     def wasteful(A, B, S, R, K, sigma_w, sizes, trials, rng):
         return 1.5 * evaluation.lstd_risk(A, B, S, R, K, sigma_w, 2 * sizes // 3, trials, rng)

@@ -106,7 +106,8 @@ def gain(A: Any, B: Any, S: Any, R: Any, Delta_A: Any, Delta_B: Any, eps: Any) -
     assume_floor(R, "R")
     assume_errors(Delta_A, Delta_B, eps)
     nominal = Nominal(Optimum(A, B, S, R), Delta_A, Delta_B)
-    return lq.le(norm(nominal.gain_error), GAIN(Gamma=Gamma(nominal.optimum), f=nominal.least_f(eps)))
+    lq.assume((f := nominal.least_f(eps)) < np.inf, "V and V̂ exist")
+    return lq.le(norm(nominal.gain_error), GAIN(Gamma=Gamma(nominal.optimum), f=f))
 
 
 def _assume_near(optimum: Optimum, Delta_A: Any, Delta_B: Any, eps: Any, tau: Any, rho: Any) -> Nominal:

@@ -54,7 +54,7 @@ class _Reader(pickle.Unpickler):
     """Rebuilds only the record types that tasks return, so that a stray file cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
-        records = ("Tally", "Finding", "Samples", "Case", "Ladder", "Choice", "Result")
+        records = ("Tally", "Finding", "Samples", "Case", "Choice", "Result")
         arrays = ("ndarray", "dtype", "_reconstruct", "scalar", "_frombuffer")
         root = module.partition(".")[0]
         if name in {"lqrcheck": records, "numpy": arrays, "collections": ("Counter",)}.get(root, ()):

@@ -63,6 +63,16 @@ def test_a_ladder_ends_where_its_claim_refuses(refusal):
     assert "could not be extended" in result.message
 
 
+def test_an_extended_ladder_gives_the_same_result_on_two_workers():
+    @lq.rate(NOISE.extend(x=lq.inputs.positive(1, 100)), along={"x": [1, 3, 10, 30, 100]})
+    def late(sigma, x):
+        return lq.le(sigma * (1 - np.exp(-x / 60)), sigma)
+
+    [alone], [shared] = (lq.check(late, jobs=jobs) for jobs in (1, 2))
+    assert (alone.verdict, alone.curves[0]["x"][-1]) == ("supported", 1000)
+    assert shared == alone
+
+
 def test_a_given_system_is_judged_by_the_same_rules():
     @lq.rate(MILD, along={"size": SIZES})
     def close(A, B, K, size):

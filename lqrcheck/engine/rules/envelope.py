@@ -147,7 +147,7 @@ class Envelope:
         """The ladders whose instances still meet the hypotheses, and can be run, on these longer rungs."""
         claim, seed = self.claim, self.settings.seed
         built = yield [Task(lengthen, claim, (self.way.name, rungs, ladder.base, seed)) for ladder in ladders]
-        longer = [ladder for ladder in built if ladder]
+        longer = [Ladder(old.base, cases) for old, cases in zip(ladders, built, strict=True) if cases]
         if not claim.random:
             yield from sample(
                 claim, [case for ladder in longer for case in ladder.cases], 1, seed, trying=True

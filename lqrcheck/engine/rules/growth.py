@@ -122,11 +122,14 @@ class Growth:
         With sampling error, its excess slope must be within `z` errors of 0, and surely under `resolution`.
         """
         if self.replicates is not None:
-            return all(
-                slope - z * error <= allowed + _FLAT and slope + z * error <= allowed + most
-                for start, most in ((-3, resolution), (-2, _LAST_STEP * resolution))
-                for (slope, error), allowed in [(self.slope(start, -1), self._allowed(start, self._generous))]
-            )
+
+            def within(start: int, most: float) -> bool:
+                (slope, error), allowed = self.slope(start, -1), self._allowed(start, self._generous)
+                return slope - z * error <= allowed + _FLAT and slope + z * error <= allowed + most
+
+            if within(-3, resolution) and within(-2, _LAST_STEP * resolution):
+                return True
+            return self.is_decaying(z) and within(-2, resolution)  # a transient has only just ended
         earlier, before, last = self.slopes[-3:]
         if _FAINT < earlier < before < last:
             return False  # however low it is, a slope on the rise belongs to a term that will take over

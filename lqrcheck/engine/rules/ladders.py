@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -42,32 +43,27 @@ class Ladder:
 
 def build(
     claim: Claim, name: str, rungs: Sequence[float], bases: list[Case], seed: int
-) -> tuple[list[Ladder | None], Counter[str]]:
-    """The ladder of each base, unless a rung misses a hypothesis."""
-    ladders: list[Ladder | None] = []
+) -> tuple[list[list[Case]], Counter[str]]:
+    """The cases of each base's ladder, or none if a rung misses a hypothesis."""
+    ladders: list[list[Case]] = []
     seen = Counter[str]()
     for base in bases:
         if name == "size":
-            ladders.append(Ladder(base, [base.afresh([int(rung) for rung in rungs])]))
+            ladders.append([base.afresh([int(rung) for rung in rungs])])
             continue
-        cases: list[Case] = []
-        for x in rungs:
-            if not (case := moved(claim, base, name, x, generator(seed, "rung"), seen)):
-                break
-            cases.append(case)
-        ladders.append(Ladder(base, cases) if len(cases) == len(rungs) else None)
+        attempts = (moved(claim, base, name, x, generator(seed, "rung"), seen) for x in rungs)
+        cases = [case for case in takewhile(bool, attempts) if case]
+        ladders.append(cases if len(cases) == len(rungs) else [])
     return ladders, seen
 
 
-def lengthen(claim: Claim, name: str, rungs: Sequence[float], base: Case, seed: int) -> Ladder | None:
+def lengthen(claim: Claim, name: str, rungs: Sequence[float], base: Case, seed: int) -> list[Case]:
     """Past its author's last rung a claim may refuse in any way, and there is then no such ladder."""
     try:
-        [ladder], _ = build(claim, name, rungs, [base], seed)
+        [cases], _ = build(claim, name, rungs, [base], seed)
     except (LqrcheckError, ValueError, MemoryError):
-        return None
-    for case in ladder.cases if ladder else ():
-        case.beyond = True
-    return ladder
+        return []
+    return [replace(case, beyond=True) for case in cases]
 
 
 @dataclass(frozen=True)

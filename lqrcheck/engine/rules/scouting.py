@@ -37,11 +37,12 @@ class Scout:
         """How high each instance's constant would be at the far end of the longest extension."""
         claim, seed = self.way.claim, self.settings.seed
         chunks = [bases[i : i + _CHUNK] for i in range(0, len(bases), _CHUNK)]
+        tasks = [Task(build, claim, (self.way.name, self.way.rungs, chunk, seed)) for chunk in chunks]
         built: list[Ladder | None] = []
-        for found, seen in (
-            yield [Task(build, claim, (self.way.name, self.way.rungs, c, seed)) for c in chunks]
-        ):
-            built += found
+        for chunk, (found, seen) in zip(chunks, (yield tasks), strict=True):
+            built += [
+                Ladder(base, cases) if cases else None for base, cases in zip(chunk, found, strict=True)
+            ]
             self.seen.update(seen)
         cases = [case for ladder in built if ladder for case in ladder.cases]
         yield from sample(claim, cases, _PILOT if claim.random else 1, seed, "pilot", trying=True)

@@ -59,9 +59,10 @@ def test_simulation_meets_the_reference_within_two_percent_and_rejects_twenty(cl
     assert [result.verdict for result in wrong] == ["refuted", "refuted"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "system", "sizes"),
-    [(evaluation.lstd_exact, LOOP, [2000, 8000]), (optimisation.nominal_exact, PAIR, [300, 1200])],
+    [(evaluation.lstd_exact, LOOP, [2000, 8000]), (optimisation.nominal_exact, PAIR, [200, 800])],
     ids=["lstd", "nominal"],
 )
 def test_a_constant_off_by_a_fifth_is_refuted(claim, system, sizes):

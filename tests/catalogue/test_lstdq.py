@@ -16,7 +16,6 @@ from lqrcheck.bounds.lstdq import (
     self_normalised,
     small_ball,
 )
-from lqrcheck.bounds.lstdq.families import DIRECTIONS
 from lqrcheck.bounds.lstdq.setting import Setting, lift, transition
 from lqrcheck.errors import InputError, NumericalError
 from lqrcheck.linalg import skron, svec
@@ -95,12 +94,12 @@ def test_a_wrong_power_of_the_length_is_refuted(mutate):
 
 @pytest.mark.parametrize(
     ("direction", "factor"),
-    [("exploration", error._eta), ("copies", 1 / error._n), ("pace", 1 - error._rho**2)],
+    [("exploration", error._eta), ("idle_states", error._n**-0.1), ("pace", 1 - error._rho**2)],
 )
 def test_the_limit_law_leaves_no_power_to_spare(mutate, direction, factor):
     mutate(error.ERROR, factor)
-    claim = error.limit_law_rate.but(along={direction: DIRECTIONS[direction]})
-    assert verdict(claim.but(family=claim.family.pin(REFERENCE))) == "refuted"
+    claim = error.limit_law_rate.but(along={direction: error.limit_law_rate.rule.along[direction]})
+    assert verdict(claim, "default") == "refuted"
 
 
 @pytest.mark.slow

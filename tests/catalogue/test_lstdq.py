@@ -187,3 +187,9 @@ def test_jumpy_noise_is_centred_and_rarely_large():
 def test_a_bound_scaled_past_its_tightness_is_refuted(mutate, claim, formula, factor):
     mutate(formula, factor)
     assert verdict(claim) == "refuted"
+
+
+def test_a_wrong_power_is_refuted_on_a_given_system_too(mutate):
+    mutate(error.ERROR, error._eta)
+    claim = error.limit_law_rate.but(along={"exploration": error.limit_law_rate.rule.along["exploration"]})
+    assert verdict(claim.but(family=claim.family.pin(REFERENCE))) == "refuted"

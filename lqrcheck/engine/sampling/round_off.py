@@ -139,5 +139,8 @@ def doubt(claim: Claim, values: Values, sizes: Sequence[int]) -> float:
     outcome, stored, supplied = _rigorously(claim, claim.family.stored(values), calls[-1])
     if not outcome.link or not 0 < outcome.ratio < math.inf:
         return 0.0
-    ratios = [again.ratio for again in shaken_outcomes(claim, stored, supplied)]
+    # A tie that the blurred balls cannot break says nothing about the ratio.
+    ratios = [
+        again.ratio for again in shaken_outcomes(claim, stored, supplied) if again.status != "numerical"
+    ]
     return float(np.nan_to_num(np.max(abs(np.divide([outcome.ratio, *ratios], outcome.ratio) - 1)), nan=1))

@@ -170,6 +170,4 @@ class Scheduler:
         owner = task.experiment.function if task.experiment else claim
         code = self._pack(owner, claim) if self.journal else id(owner)
         text = json.dumps(task.arguments, default=_contents)
-        return hashlib.sha256(
-            repr((task.function.__qualname__, code, text)).encode()
-        ).hexdigest()
+        return hashlib.sha256(repr((task.function.__qualname__, code, text)).encode()).hexdigest()

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Unpack
@@ -14,20 +14,18 @@ from ...claims.experiment import Experiment
 from ...errors import InputError
 from ...families import Family
 from ...families._input import Values
-from ..budgets import FALSE_REFUTATION, FALSE_SUPPORT, Budget, Settings
+from ..budgets import Budget, Settings
 from ..evaluation import ClaimError, quietly, where
 from ..results import Result, conclude
-from ..sampling import intervals, round_off
+from ..sampling import intervals
 from ..sampling.cases import Case, origin, shortfall, shown
-from ..sampling.looks import looks, sample, sample_until
+from ..sampling.looks import sample
 from ..sampling.selection import Pilot, shortlist
-from ..tasks import Plan, Task
-from ..tolerances import LINALG_TIE
-from .convergence import STRIDE, Convergence, Judgement
+from ..tasks import Plan
+from .convergence import Convergence
 from .sampled import Estimate, Sampled, severity
+from .settling import Settling
 
-#: A mean needs more trials than a quantile before its normal approximation holds.
-_FIRST_LOOK = 1024
 #: With `clip`, trials are capped at this many times the median of a pilot of this many.
 _CLIP, _PILOT = 50, 256
 #: The instances of a limit that needs no sampling.
@@ -37,14 +35,6 @@ _GLANCES = 256, 1024
 #: The search is wider where the largest size is under this, and narrower if over, within these factors.
 _USUAL_SIZE, _BREADTHS = 1024, (0.5, 4)
 _GENERATIONS = 2
-#: The instances that look off and get a longer ladder, the mildest first.
-_MOST_EXTENDED = 3
-#: A ladder is extended by up to two strides, or else up to this size.
-_CHEAP_SIZE = 2**14
-#: So many instances of an exact limit are evaluated in balls together, if they do not pass in floats.
-_ENCLOSED_AT_ONCE = 24
-#: A gap is put down to the claim's own floats if an error in them moves the ratio by this share of it.
-_DOUBTFUL = 0.25
 
 
 def limit(
@@ -124,8 +114,6 @@ class Limit(Sampled):
             ratios = 1 + (case.clipped - constant) / abs(constant)
         return Convergence(ratios, case.sizes, samples.sign, self.margin)
 
-    # The search
-
     def _scores(
         self, claim: Claim, cases: list[Case], trials: int, seed: int, faults: Counter[str]
     ) -> Plan[list[float]]:
@@ -149,126 +137,6 @@ class Limit(Sampled):
         candidates = math.ceil(budget.candidates * claim.effort * breadth)
         return Pilot(keep, candidates, _GENERATIONS, _GLANCES, max(keep, candidates // 2))
 
-    # The verdict
-
-    def _judge(
-        self, claim: Claim, cases: list[Case], settings: Settings, tests: int, *, extended: bool
-    ) -> Plan[list[Judgement]]:
-        """Sample until each verdict is clear or one looks off. An exact claim's numbers are confirmed."""
-        budget = settings.budget
-        most = max(_FIRST_LOOK, int(budget.trials * claim.effort))
-        schedule = looks(_FIRST_LOOK, most) if claim.random else [1]
-        refute, support = FALSE_REFUTATION / len(schedule) / tests, FALSE_SUPPORT / len(schedule)
-
-        def look(i: int) -> Judgement:
-            found = self._convergence(claim, cases[i])
-            judgement, (level, error) = found.judge(refute, support, extended=extended), found.level
-            wide = intervals.z(intervals.REPORTED) * error > budget.half_width * abs(level)
-            return judgement._replace(final=False) if wide and judgement.verdict == "supported" else judgement
-
-        judged = yield from sample_until(
-            claim, [[case] for case in cases], schedule, settings.seed, look, ("off", "refuted")
-        )
-        suspects = [i for i, found in enumerate(judged) if found.verdict != "supported"]
-        if claim.random:
-            suspects = [i for i in suspects if judged[i].verdict in ("off", "refuted")]
-        else:
-            suspects = yield from self._enclose(claim, cases, suspects, judged, look)
-        noises = yield [
-            Task(round_off.noise, claim, (cases[i].values, cases[i].sizes, True)) for i in suspects
-        ]
-        for i, noise in zip(suspects, noises, strict=True):
-            judged[i] = Judgement("numerical", True) if noise[-1] == 1 else judged[i]
-        return judged
-
-    def _enclose(
-        self,
-        claim: Claim,
-        cases: list[Case],
-        suspects: list[int],
-        judged: list[Judgement],
-        look: Callable[[int], Judgement],
-    ) -> Plan[list[int]]:
-        """Judge the `suspects` again in balls, until that stops clearing them. Return those it cannot run."""
-        unable = []
-        for start in range(0, len(suspects), _ENCLOSED_AT_ONCE):
-            some = suspects[start : start + _ENCLOSED_AT_ONCE]
-            enclosures = yield [
-                Task(round_off.in_balls, claim, (cases[i].values, cases[i].sizes)) for i in some
-            ]
-            for i, enclosure in zip(some, enclosures, strict=True):
-                if not enclosure:
-                    unable.append(i)
-                    continue
-                cases[i].samples = enclosure._replace(sign=cases[i].samples.sign)
-                with quietly():
-                    judged[i] = look(i)
-            if any(judged[i].verdict != "supported" for i in some):
-                break
-        return unable
-
-    def _extend(
-        self, claim: Claim, case: Case, judgement: Judgement, settings: Settings, tests: int
-    ) -> Plan[tuple[Case, Judgement]]:
-        """Judge an instance that looks off, or has nearly settled, on fresh trials and a longer ladder."""
-        furthest = max(STRIDE**2 * self.largest, _CHEAP_SIZE)
-        more = [
-            size for k in range(1, _CHEAP_SIZE.bit_length()) if (size := self.largest * STRIDE**k) <= furthest
-        ]
-        for strides in range(1 if claim.random else 2, len(more) + 1):
-            longer = case.afresh([*self.rungs, *more[:strides]])
-            longer.beyond = True
-            longer.cap = np.pad(case.cap, (0, strides), "edge") if np.ndim(case.cap) else case.cap
-            yield from sample(claim, [longer], _FIRST_LOOK if claim.random else 1, settings.seed, trying=True)
-            if longer.fault:
-                break
-            [after] = yield from self._judge(claim, [longer], settings, tests, extended=True)
-            if after.verdict == "refuted":
-                [doubt] = yield [Task(round_off.doubt, claim, (longer.values, longer.sizes))]
-                after = (
-                    Judgement("numerical", True)
-                    if doubt > _DOUBTFUL * self._convergence(claim, longer).gap
-                    else after
-                )
-            if after.verdict == "underpowered" and judgement.verdict == "nearly":
-                break
-            if after.verdict != "nearly":
-                return longer, after
-        return case, Judgement("unsettled", True)
-
-    def _verdicts(self, claim: Claim, cases: list[Case], settings: Settings) -> Plan[dict[Case, Judgement]]:
-        """The verdict on each case, or on its longer ladder, as far as the first refutation."""
-        verdicts: dict[Case, Judgement] = {}
-        tests, extensions = 2 * len(cases), 0
-
-        def mildness(case: Case) -> tuple[bool, float]:
-            found = self._convergence(claim, case)
-            return judged[case].verdict != "off", (abs(found.last.size) + found.last.error) / max(
-                found.gap, LINALG_TIE
-            )
-
-        while cases:
-            judged = dict(
-                zip(
-                    cases,
-                    (yield from self._judge(claim, cases, settings, tests, extended=False)),
-                    strict=True,
-                )
-            )
-            doubtful = [case for case in cases if judged[case].verdict in ("off", "nearly")]
-            cut_short = any(found.verdict == "off" for found in judged.values())
-            cases = [case for case in cases if cut_short and not judged[case].final and case not in doubtful]
-            verdicts |= {case: found for case, found in judged.items() if case not in doubtful}
-            for case in sorted(doubtful, key=mildness):
-                if extensions >= _MOST_EXTENDED:
-                    verdicts[case] = Judgement("unsettled", True)
-                    continue
-                longer, verdicts[longer] = yield from self._extend(claim, case, judged[case], settings, tests)
-                if verdicts[longer].verdict == "refuted":
-                    return verdicts
-                extensions += verdicts[longer].verdict != "supported"
-        return verdicts
-
     def decide(self, claim: Claim, settings: Settings, witnesses: list[Values]) -> Plan[Result]:
         faults = Counter[str]()
         scores = partial(self._scores, claim, seed=settings.seed, faults=faults)
@@ -278,7 +146,8 @@ class Limit(Sampled):
             problem = next(iter(faults), "No instance met the hypotheses.")
             return conclude(claim, "numerical" if faults else "vacuous", hypotheses=seen, message=problem)
         yield from self.prepare(claim, cases, settings.seed)
-        verdicts = yield from self._verdicts(claim, cases, settings)
+        settling = Settling(claim, settings, partial(self._convergence, claim), 2 * len(cases))
+        verdicts = yield from settling.verdicts(cases)
         case = max(verdicts, key=lambda c: (severity(verdicts[c].verdict), self._convergence(claim, c).gap))
         verdict, found = verdicts[case].verdict, self._convergence(claim, case)
         with quietly():

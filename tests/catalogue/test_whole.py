@@ -142,7 +142,7 @@ def test_the_whole_catalogue_at_the_default_budget(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", (1, 2))
+@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("statement", HEADLINE)
 def test_a_headline_result_on_other_seeds(cli, statement, seed):
     check_evidence(cli("check", statement, "--seed", seed, "--jobs", 1, "--json", "out.json").results)

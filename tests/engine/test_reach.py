@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lqrcheck as lq
-from lqrcheck.linalg import dlyap, norm
+from lqrcheck.linalg import dlyap, inv, norm
 
 NOISE = lq.Family(sigma=lq.inputs.positive(0.1, 10))
 MILD = lq.families.lqr(n=(1, 3), margin=0.2, coupling=1, scale=2)
@@ -71,6 +71,14 @@ def test_an_extended_ladder_gives_the_same_result_on_two_workers():
     [alone], [shared] = (lq.check(late, jobs=jobs) for jobs in (1, 2))
     assert (alone.verdict, alone.curves[0]["x"][-1]) == ("supported", 1000)
     assert shared == alone
+
+
+def test_a_matrix_that_only_rounding_makes_singular_is_no_finding():
+    @lq.limit(lq.Family(x=lq.inputs.positive(1e-18, 1)), sizes=[1000, 4000, 16000])
+    def nearly_singular(x, size):
+        return lq.eq(x * inv(np.ones((2, 2)) + np.diag([0, x]))[1, 1] * (1 + 1 / size), 1)
+
+    assert outcome(nearly_singular) == "supported"
 
 
 def test_a_given_system_is_judged_by_the_same_rules():

@@ -32,6 +32,7 @@ def test_known_answer(claim, seed):
         assert any(cause in result.message for cause in ("no value", "not stable", "symmetric", "complex")), (
             result.message
         )
+        assert result.kind in ("claim", "symbolic") or "The instance is {" in result.message
     if result.verdict == "supported" and result.kind in ("rate", "limit", "whp"):
         assert result.misses > 0
         assert "would have missed" in result.message

@@ -21,6 +21,7 @@ from ..budgets import Settings, generator
 from ..evaluation import ClaimError, guarded, quietly, where
 from ..results import as_system, plain
 from ..tasks import Plan, Task
+from .round_off import excuse
 from .trials import rehearse, run_trials
 
 #: The instances that support needs, unless the claim says otherwise.
@@ -100,6 +101,9 @@ def meets(claim: Claim, case: Case, seen: Counter[str]) -> bool:
         except Excluded:
             continue
         except NumericalError:
+            return False
+        except ClaimError as error:
+            excuse(error, claim, case.values, case.sizes[:1])
             return False
     seen.update({hypothesis.name: int(not hypothesis.holds) for hypothesis in trace.hypotheses})
     return all(hypothesis.holds for hypothesis in trace.hypotheses)

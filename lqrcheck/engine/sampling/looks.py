@@ -7,17 +7,35 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ...claims.claim import Claim
-from ...claims.trace import Trace
-from ...errors import NumericalError
+from ...claims.trace import Excluded, Trace
+from ...errors import InputError, NumericalError
+from ...families._input import Values
 from ..evaluation import ClaimError, where
 from ..tasks import Plan, Task
 from .cases import Case
-from .trials import NotANumber, Samples, compare, joined, rehearse, run_trials, try_trials
+from .round_off import excuse
+from .trials import NotANumber, Samples, compare, joined, rehearse, run_trials
 
 #: The fewest trials on which anything is judged.
 FIRST_LOOK = 128
 _TASKS_PER_LOOK = 8
 _TRIALS_PER_TASK = 256
+
+
+def try_trials(claim: Claim, beyond: bool, values: Values, sizes: Sequence[int], *arguments: Any) -> Any:
+    """`run_trials`, or why there are none: the instance is too extreme, or misses a hypothesis later.
+
+    beyond: it is past the author's last rung, where a claim may refuse in any way.
+    """
+    try:
+        return run_trials(claim, values, sizes, *arguments)
+    except (NumericalError, Excluded) as error:
+        return str(error)
+    except ClaimError as error:
+        extreme = isinstance(error.__cause__, InputError | MemoryError | OverflowError)
+        if not (extreme or beyond or isinstance(error, NotANumber)):
+            excuse(error, claim, values, sizes)
+        return str(error)
 
 
 def sample(

@@ -1,7 +1,8 @@
 """Telling whether the numbers of a sampled claim are mathematics or round-off."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,13 @@ import numpy as np
 from ...claims.claim import Claim
 from ...claims.relations import number
 from ...claims.trace import Trace
-from ...errors import LqrcheckError
+from ...errors import LqrcheckError, NoSolutionError
 from ...families._input import Values
 from ...linalg import is_ball, precision
 from ..budgets import generator
 from ..confirmation import counts_as_balls, enclosed, large, shaken_outcomes
-from ..evaluation import Outcome, quietly, run
+from ..evaluation import ClaimError, Outcome, quietly, run
+from ..results import plain
 from .trials import Samples, compare, rehearse, run_trials
 
 #: The trials that are run again in floats, and in balls.
@@ -82,19 +84,31 @@ def noise(claim: Claim, values: Values, sizes: Sequence[int], wary: bool = False
     return found
 
 
-def _is_the_same_in_balls(claim: Claim, values: Values, sizes: Sequence[int]) -> bool:
-    """Whether a few single trials at the largest size have the ratios that they have in floats."""
+def _replays(claim: Claim, values: Values, sizes: Sequence[int]) -> Iterator[tuple[Outcome, Outcome]]:
+    """A few single trials at the largest size, each in floats and in balls, if the claim can run so."""
     if claim.rule.experiment or "sizes" in claim.takes or large(values):
-        return False
-    ratios = []
-    for trial in range(_REPLAYS):
+        return
+    for trial in range(_REPLAYS if claim.random else 1):
         supplied = {"rng": generator(0, "replay", trial), "trials": 1, "size": max(sizes, default=None)}
         rigorous = enclosed(claim, claim.family.stored(values), supplied, enforce=False)
-        if not (rigorous.link and rigorous.certified):
-            return False
         with quietly():
-            ratios.append((run(claim, values, supplied, enforce=False, balls=False).ratio, rigorous.ratio))
-    return _jumps(*np.transpose(ratios)) < _SAME
+            floats = run(claim, values, supplied, enforce=False, balls=False)
+        yield floats, rigorous
+
+
+def _is_the_same_in_balls(claim: Claim, values: Values, sizes: Sequence[int]) -> bool:
+    pairs = list(_replays(claim, values, sizes))
+    if not (pairs and all(rigorous.certified for _, rigorous in pairs)):
+        return False
+    return _jumps(*np.transpose([[outcome.ratio for outcome in pair] for pair in pairs])) < _SAME
+
+
+def excuse(error: ClaimError, claim: Claim, values: Values, sizes: Sequence[int]) -> None:
+    """Raise `error`, unless it is a singular or unstable matrix that rounding made and balls do not meet."""
+    if not isinstance(error.__cause__, NoSolutionError):
+        raise error
+    if not any(rigorous.link and not floats.link for floats, rigorous in _replays(claim, values, sizes)):
+        raise ClaimError(f"{error}. The instance is {json.dumps(plain(claim.family.stored(values)))}")
 
 
 def _calls(claim: Claim, sizes: Sequence[int]) -> list[Values] | None:

@@ -9,7 +9,6 @@ import numpy as np
 from ...claims.claim import Claim
 from ...claims.relations import Link, number, real, trial_ratios
 from ...claims.trace import Excluded, Hypothesis, Trace
-from ...errors import InputError, NumericalError
 from ...families._input import Values
 from ..budgets import generator
 from ..evaluation import ClaimError, apply, guarded, relate, where
@@ -116,22 +115,6 @@ def run_trials(
         )
 
     return guarded(claim, work)
-
-
-def try_trials(claim: Claim, beyond: bool, *arguments: Any) -> Any:
-    """`run_trials`, or why there are none: the instance is too extreme, or misses a hypothesis later.
-
-    beyond: it is past the author's last rung, where a claim may refuse in any way.
-    """
-    try:
-        return run_trials(claim, *arguments)
-    except (NumericalError, Excluded) as error:
-        return str(error)
-    except ClaimError as error:
-        extreme = isinstance(error.__cause__, InputError | MemoryError | OverflowError)
-        if extreme or isinstance(error, NotANumber) or beyond:
-            return str(error)
-        raise
 
 
 def _one_by_one(

@@ -102,6 +102,7 @@ def last_samples(
     along={"n": [1, 3, 8, 24, 64]},
     delta=0.1,
     id=THESIS.companion("prop-3.1.1/step-states"),
+    latex=[r"\|\hat{A} - A\| \lesssim", ERROR],
     reading="The constant 16 would hide a wrong power of n up to some hundreds of states, so this follows "
     "the growth of the error, from its exact law. Cov(x_T) = I is the worst case for λ = 1.",
     batch=64,

@@ -36,7 +36,9 @@ def tail(rate):
     return lq.whp(NOISE, delta=0.05)(lambda trials, rng: lq.ge(rng.random(trials), rate or 0.045))
 
 
-@pytest.mark.parametrize("claim", [exact_rate, sampled_rate, sampled_limit, tail])
+@pytest.mark.parametrize(
+    "claim", [exact_rate, pytest.param(sampled_rate, marks=pytest.mark.slow), sampled_limit, tail]
+)
 def test_an_error_past_what_would_have_been_missed_is_not(claim):
     [result] = lq.check(claim(0))
     assert result.verdict == "supported"

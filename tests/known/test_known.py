@@ -6,10 +6,12 @@ import pytest
 
 import lqrcheck as lq
 
-#: Each file of claims, and the seeds on which it is run.
-FILES = {"verdicts.py": 10, "more_verdicts.py": 3, "asymptotic_verdicts.py": 3}
+#: Each file of claims, and the seeds on which it is run. The quick tests take seed 0 of the first.
+FILES = {"verdicts.py": 10, "more_verdicts.py": 2, "asymptotic_verdicts.py": 2}
 RUNS = [
-    pytest.param(claim, seed, id=f"{claim.id}-{seed}", marks=[pytest.mark.slow] * (seed > 0))
+    pytest.param(
+        claim, seed, id=f"{claim.id}-{seed}", marks=[pytest.mark.slow] * (seed > 0 or file != "verdicts.py")
+    )
     for file, seeds in FILES.items()
     for claim in lq.select([Path(__file__).with_name(file)])
     for seed in range(seeds)

@@ -68,7 +68,7 @@ class Envelope:
         for case, noise in zip(cases, noises, strict=True):
             old = case.samples
             masked = old._replace(
-                **{k: np.where(noise == 1, np.nan, getattr(old, k)) for k in ("measured", "ratio")}
+                **{k: np.where(noise > 0, np.nan, getattr(old, k)) for k in ("measured", "ratio")}
             )
             case.samples = enclosed[case]._replace(sign=old.sign) if enclosed.get(case) else masked
             changed |= not np.allclose(case.samples.ratio, old.ratio, rtol=_DOUBTFUL, atol=0)
@@ -230,11 +230,9 @@ class Envelope:
         assert found.ladder
         top = found.ladder.cases[min(len(found.ladder.cases), len(found.rungs)) - 1]
         sizes = top.sizes[: len(found.rungs)]
-        doubt, noise = yield [
-            Task(round_off.doubt, self.claim, (top.values, sizes)),
-            Task(round_off.noise, self.claim, (top.values, sizes, self.claim.random)),
-        ]
-        if doubt > _DOUBTFUL or (self.claim.random and noise[-1] == 1):
+        check = round_off.last_noise if self.claim.random else round_off.doubt
+        [doubt] = yield [Task(check, self.claim, (top.values, sizes))]
+        if doubt > _DOUBTFUL:
             return found._replace(
                 verdict="numerical", remark="An error in the floats that it computes could be the cause."
             )

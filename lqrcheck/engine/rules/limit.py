@@ -17,11 +17,11 @@ from ...families._input import Values
 from ..budgets import Budget, Settings
 from ..evaluation import ClaimError, quietly, where
 from ..results import Result, conclude
-from ..sampling import intervals
+from ..sampling import intervals, round_off
 from ..sampling.cases import Case, origin, shortfall, shown
 from ..sampling.looks import sample
 from ..sampling.selection import Pilot, shortlist
-from ..tasks import Plan
+from ..tasks import Plan, Task
 from .convergence import Convergence
 from .sampled import Estimate, Sampled, severity
 from .settling import Settling
@@ -127,7 +127,16 @@ class Limit(Sampled):
             found = self._convergence(claim, case) if case.samples else None
             with quietly():
                 drift = max(0, abs(found.last.size) - 2 * found.last.error) if found else 0
-                scores.append(found.gap - found.level[1] - drift if found else math.nan)
+                gap = found.gap - found.level[1] - drift if found else math.nan
+            # A gap of 100% shows all that a larger one does, and climbing further ends in round-off.
+            scores.append(gap if not gap > 1 else 2 * self.margin + (1 - 2 * self.margin) / gap)
+        if trials == _GLANCES[-1]:  # a gap that round-off might explain must not crowd out one that it cannot
+            off = [i for i, score in enumerate(scores) if score > self.margin]
+            noises = yield [
+                Task(round_off.noise, claim, (cases[i].values, cases[i].sizes, True)) for i in off
+            ]
+            for i, noise in zip(off, noises, strict=True):
+                scores[i] = self.margin if noise[-1] > 0 else scores[i]
         return scores
 
     def _pilot(self, claim: Claim, budget: Budget) -> Pilot:

@@ -63,8 +63,8 @@ class Settling:
             suspects = [case for case in cases if judged[case].verdict in decisive]
         else:
             suspects = yield from self._enclose(judged, extended)
-        noises = yield [Task(round_off.noise, claim, (case.values, case.sizes, True)) for case in suspects]
-        lost = [case for case, noise in zip(suspects, noises, strict=True) if noise[-1] == 1]
+        noises = yield [Task(round_off.last_noise, claim, (case.values, case.sizes)) for case in suspects]
+        lost = [case for case, noise in zip(suspects, noises, strict=True) if noise]
         return judged | dict.fromkeys(lost, Judgement("numerical", True))
 
     def _enclose(self, judged: dict[Case, Judgement], extended: bool) -> Plan[list[Case]]:
@@ -118,7 +118,8 @@ class Settling:
             off, nearly = ([c for c in cases if judged[c].verdict == word] for word in ("off", "nearly"))
             rest = [case for case in cases if judged[case].verdict not in ("off", "nearly")]
             verdicts |= {case: judged[case] for case in rest}
-            cases = [case for case in rest if off and not judged[case].final]  # their sampling was cut short
+            cut_short = off or any(judged[case].verdict == "numerical" for case in rest)
+            cases = [case for case in rest if cut_short and not judged[case].final]
             for case in sorted(off, key=self._drift) + sorted(nearly, key=self._drift):
                 if failures >= _MOST_EXTENDED:
                     verdicts[case] = Judgement("unsettled", True)

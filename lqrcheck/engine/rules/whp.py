@@ -35,6 +35,7 @@ _SLACK = 0.25
 _MOST_TRIALS = 8
 #: A quantile is read off the trials if this many lie beyond it.
 _SEEN = 6
+_ROUND_OFF = "Its failing trials are round-off."
 _CURVE = np.linspace(0.01, 0.99, 50)
 
 
@@ -79,13 +80,15 @@ def _tail(ratios: np.ndarray, delta: float) -> float:
     return float(ordered[0] + (ordered[1:] - ordered[0]).mean() * math.log(beyond / delta))
 
 
-def _discard_round_off(claim: Claim, failing: list[Case]) -> Plan[None]:
-    """Give a fault to each case that fails by what cancellation left, or by the luck of its rounding."""
-    noises = yield [Task(round_off.noise, claim, (case.values, case.sizes, True)) for case in failing]
-    for case, [noise] in zip(failing, noises, strict=True):
+def _round_off(claim: Claim, failing: list[Case], *, thorough: bool) -> Plan[dict[Case, float]]:
+    """For each case: 1 if it fails by round-off, ½ if that cannot be ruled out, and otherwise 0."""
+    check = round_off.last_noise if thorough else round_off.noise
+    noises = yield [Task(check, claim, (case.values, case.sizes)) for case in failing]
+    found = {}
+    for case, noise in zip(failing, noises, strict=True):
         failed = case.samples.measured[case.samples.ratio > 1]
-        lost = noise == 1 or round_off.are_residues(failed, case.values).all()
-        case.fault = "Its failing trials are round-off." if lost else ""
+        found[case] = 1 if round_off.are_residues(failed, case.values).all() else np.nan_to_num(noise).item()
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,14 +137,14 @@ class HighProbability(Sampled):
     ) -> Plan[list[float]]:
         """Each case's quantile on pilot trials. One that fails by round-off alone gets no score."""
         yield from sample(claim, cases, trials, seed, "pilot", trying=True)
-        yield from _discard_round_off(
-            claim, [c for c in cases if c.samples and self._quantile(claim, c)[0] > 1]
-        )
+        failing = [case for case in cases if case.samples and self._quantile(claim, case)[0] > 1]
+        noise, scores = (yield from _round_off(claim, failing, thorough=trials == _GLANCES[-1])), []
+        for case in cases:
+            case.fault = _ROUND_OFF if noise.get(case) == 1 else case.fault
+            score = math.nan if case.fault else _tail(case.samples.ratio[:, 0], self._delta(claim, case))
+            scores.append(min(score, 1) if noise.get(case) else score)  # a doubtful failure is judged last
         faults.update(case.fault for case in cases if case.fault)
-        return [
-            math.nan if case.fault else _tail(case.samples.ratio[:, 0], self._delta(claim, case))
-            for case in cases
-        ]
+        return scores
 
     def _pilot(self, claim: Claim, budget: Budget) -> Pilot:
         keep = max(budget.instances, claim.min_examples or 0)
@@ -165,9 +168,9 @@ class HighProbability(Sampled):
             return judge(cases[i].samples.ratio[:, 0], deltas[i], most[i], refute, support)
 
         judged = yield from sample_until(claim, [[case] for case in cases], schedule, settings.seed, look)
-        yield from _discard_round_off(
-            claim, [c for c, j in zip(cases, judged, strict=True) if j.verdict == "refuted"]
-        )
+        refuted = [case for case, found in zip(cases, judged, strict=True) if found.verdict == "refuted"]
+        for case, noise in (yield from _round_off(claim, refuted, thorough=True)).items():
+            case.fault = "Round-off could be the cause." if noise else ""
         judged = [
             Judgement("numerical", True) if case.fault else j for case, j in zip(cases, judged, strict=True)
         ]

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -27,7 +28,7 @@ _SHAKES = {1e-12: 0.01, 1e-9: 0.01, 1e-6: 0.01, 1e-3: 0.3}
 #: A shake tells something once it changes this share of the trials.
 _STIRRED = 0.1
 #: A ball tells nothing if it is this wide, relatively, and bears a float out if it is this near.
-_WIDE, _SAME = 1e-7, 1e-3
+_WIDE, _SAME = 1e-7, 1e-2
 #: A side with few significant bits is what cancellation left, if it is this small, alone or beside an input.
 _RESIDUE_BITS, _RESIDUE, _RESIDUE_SHARE = 8, 1e-9, 1e-12
 
@@ -55,8 +56,8 @@ def noise(claim: Claim, values: Values, sizes: Sequence[int], wary: bool = False
     """For each size: 1 where the ratio is round-off, 0 where it is not, and NaN where nothing stirs it.
 
     The same trials are run again with the inputs slightly changed, which changes all the rounding.
-    wary: try the larger changes too, since rounding that is coarse may not feel a small one. That also
-        takes a very sensitive instance for round-off, unless its trials come out the same in balls.
+    wary: try the larger changes too, since rounding that is coarse may not feel a small one. A very
+        sensitive instance jumps then too, so that gives ½.
     """
     rng, trace = generator(0, "shake"), Trace(enforce=False)
     try:
@@ -68,7 +69,7 @@ def noise(claim: Claim, values: Values, sizes: Sequence[int], wary: bool = False
         return np.full(max(1, len(sizes)), math.nan)
     found = np.where(are_residues(before.measured, values).mean(axis=0) >= _STIRRED, 1, math.nan)
     for shake, most in _SHAKES.items():
-        if not (pending := found != 1 if wary else np.isnan(found)).any():
+        if not (pending := ~(found > 0) if wary else np.isnan(found)).any():
             break
         try:
             with quietly():
@@ -78,9 +79,8 @@ def noise(claim: Claim, values: Values, sizes: Sequence[int], wary: bool = False
             break
         for rung in np.flatnonzero(pending):
             if (stirred := after.measured[:, rung] != before.measured[:, rung]).mean() >= _STIRRED:
-                found[rung] = not _jumps(before.ratio[stirred, rung], after.ratio[stirred, rung]) < most
-    if wary and claim.random and found[-1] == 1 and _is_the_same_in_balls(claim, values, sizes):
-        found[:] = 0
+                smooth = _jumps(before.ratio[stirred, rung], after.ratio[stirred, rung]) < most
+                found[rung] = 0 if smooth else 1 if np.isnan(found[rung]) else 0.5
     return found
 
 
@@ -96,11 +96,14 @@ def _replays(claim: Claim, values: Values, sizes: Sequence[int]) -> Iterator[tup
         yield floats, rigorous
 
 
-def _is_the_same_in_balls(claim: Claim, values: Values, sizes: Sequence[int]) -> bool:
-    pairs = list(_replays(claim, values, sizes))
-    if not (pairs and all(rigorous.certified for _, rigorous in pairs)):
-        return False
-    return _jumps(*np.transpose([[outcome.ratio for outcome in pair] for pair in pairs])) < _SAME
+def last_noise(claim: Claim, values: Values, sizes: Sequence[int]) -> float:
+    """The wary `noise` at the largest size, before a refutation. Balls have the last word if they can run."""
+    pairs = list(takewhile(lambda pair: pair[1].certified, _replays(claim, values, sizes)))
+    if claim.random and len(pairs) == _REPLAYS:
+        return float(
+            not _jumps(*np.transpose([[outcome.ratio for outcome in pair] for pair in pairs])) < _SAME
+        )
+    return float(np.nan_to_num(noise(claim, values, sizes, wary=True)[-1]))
 
 
 def excuse(error: ClaimError, claim: Claim, values: Values, sizes: Sequence[int]) -> None:

@@ -33,7 +33,7 @@ _EXTRAPOLATION, _EXTENDED_EXTRAPOLATION = 0.1, 0.5
 #: which carries more than this share of the variance.
 _REFUTE_FROM, _LARGEST_SHARE = 4096, 0.1
 #: Its last step must be known to the first share of the gap, or after so many trials to the second.
-_FINE_STEP_SHARE, _MANY, _STEP_SHARE = 0.04, 2**15, 0.2
+_FINE_STEP_SHARE, _MANY, _STEP_SHARE = 0.06, 2**15, 0.2
 #: Trials that drift apart by this factor more in each step have not yet forgotten their start.
 _SEPARATING = 1.3
 #: A step under this is round-off.

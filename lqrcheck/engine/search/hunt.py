@@ -22,7 +22,7 @@ _PER_SEED, _FEWEST_SEEDS, _MOST_SEEDS = 250, 2, 50
 #: The percentage that samples the family widely, and the percentage of the rest that polishes the winner.
 _SAMPLING, _POLISHING = 30, 20
 #: The percentage that presses instances against the hypotheses that exclude some.
-_PRESSING = 12
+_PRESSING = 24
 #: One start is climbed for this many evaluations that remain, up to a limit.
 _PER_START, _MOST_STARTS = 100, 32
 #: A confirmed violation is climbed further, for a clear margin: this percentage of the budget, up to a limit.

@@ -35,6 +35,8 @@ _SLACK = 0.25
 _MOST_TRIALS = 8
 #: A quantile is read off the trials if this many lie beyond it.
 _SEEN = 6
+#: A quantile this far over the bound fails clearly, and one at the second shows all that a larger one does.
+_CLEAR, _PLAIN = 1.25, 2.0
 _ROUND_OFF = "Its failing trials are round-off."
 _CURVE = np.linspace(0.01, 0.99, 50)
 
@@ -142,6 +144,8 @@ class HighProbability(Sampled):
         for case in cases:
             case.fault = _ROUND_OFF if noise.get(case) == 1 else case.fault
             score = math.nan if case.fault else _tail(case.samples.ratio[:, 0], self._delta(claim, case))
+            if score > _PLAIN:  # climbing further ends in round-off, so the score falls back towards _CLEAR
+                score = _CLEAR + (_PLAIN - _CLEAR) * _PLAIN / score
             scores.append(min(score, 1) if noise.get(case) else score)  # a doubtful failure is judged last
         faults.update(case.fault for case in cases if case.fault)
         return scores

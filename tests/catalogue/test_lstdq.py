@@ -73,7 +73,7 @@ def test_a_constant_off_by_a_fifth_does_not_pass():
         return lq.eq(measured, 0.8 * setting.limit_risk())
 
     claim = exact.exact_risk.but(function=wrong, sizes=[512, 2048, 8192])
-    [result] = lq.check(claim.pin(CALM))
+    [result] = lq.check(claim.pin(CALM), seed=1, fresh=True, jobs=1)
     assert (result.reason or result.verdict) in ("refuted", "unsettled", "underpowered")
     assert result.interval[0] > 1.15
 

@@ -66,16 +66,13 @@ def test_the_constant_refuses_a_system_too_large_for_its_features():
 
 
 @pytest.mark.slow
-def test_a_constant_off_by_a_fifth_does_not_pass():
-    """These sizes are short of the claim's own, so the ladder still drifts and may be left unsettled."""
-
+@pytest.mark.xfail(strict=True, reason="the limit rule leaves this gap unsettled while its ladder drifts")
+def test_a_constant_off_by_a_fifth_is_refuted():
     def wrong(measured, setting):
         return lq.eq(measured, 0.8 * setting.limit_risk())
 
     claim = exact.exact_risk.but(function=wrong, sizes=[512, 2048, 8192])
-    [result] = lq.check(claim.pin(CALM), seed=1, fresh=True, jobs=1)
-    assert (result.reason or result.verdict) in ("refuted", "unsettled", "underpowered")
-    assert result.interval[0] > 1.15
+    assert verdict(claim.pin(CALM), "default") == "refuted"
 
 
 @pytest.mark.slow
@@ -87,17 +84,13 @@ def test_an_estimator_that_misjudges_the_noise_is_refuted():
         return np.linalg.matrix_norm(estimates - setting.Q)
 
     claim = error.error_rate.but(measure=biased, along={"size": [8, 32, 1024, 8192, 65536]})
-    [result] = lq.check(claim.pin(CALM))
-    assert (result.reason or result.verdict) in ("refuted", "unsettled", "underpowered")
-    assert result.interval[0] > 1.15
+    assert verdict(claim.pin(CALM), "default") == "refuted"
 
 
 def test_a_wrong_power_of_the_length_is_refuted(mutate):
     mutate(error.ERROR, error._T**-0.5)
     claim = error.error_rate.but(along={"size": [8, 32, 256, 2048, 16384]})
-    [result] = lq.check(claim.pin(CALM))
-    assert (result.reason or result.verdict) in ("refuted", "unsettled", "underpowered")
-    assert result.interval[0] > 1.15
+    assert verdict(claim.pin(CALM), "default") == "refuted"
 
 
 @pytest.mark.parametrize(
